@@ -6,12 +6,11 @@ from functools import partial
 
 import xxhash
 
-from corpus_engine.compression import DamagedStream
 from corpus_engine.corpus import batches, parts
 from corpus_engine.corpus.batches import Broken, Found, in_memory_parts, make_part, too_large
 from corpus_engine.corpus.parts import Options, Part
 from corpus_engine.corpus.streams import HEAD_BYTES, InputFile, Stream, is_utf8
-from corpus_engine.decoding import undecodable
+from corpus_engine.decoding import DamagedStream, undecodable
 
 _SPLIT_OR_END_IT = "Split it, or see that the record which starts there has an end"
 

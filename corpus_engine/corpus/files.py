@@ -9,7 +9,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corpus_engine.compression import SIGNATURES
 from corpus_engine.corpus import batches
 from corpus_engine.corpus.batches import Broken, Found, RawDocument, make_part
 from corpus_engine.corpus.formats import UNLIKE_PROSE, format_by_name, reader, recognise, suffix
@@ -23,6 +22,7 @@ from corpus_engine.corpus.streams import (
     is_utf8,
     open_stream,
 )
+from corpus_engine.decoding import SIGNATURES
 from corpus_engine.errors import InputError
 from corpus_engine.paths import is_index
 

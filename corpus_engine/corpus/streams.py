@@ -11,11 +11,10 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from corpus_engine import compression
-from corpus_engine.compression import DamagedStream
+from corpus_engine import decoding
 from corpus_engine.corpus.batches import is_valid, string_array
 from corpus_engine.corpus.parts import Options
-from corpus_engine.decoding import decode, undecodable
+from corpus_engine.decoding import DamagedStream, decode, undecodable
 from corpus_engine.errors import InputError
 
 HEAD_BYTES = 1 << 16
@@ -76,8 +75,8 @@ class Stream(NamedTuple):
 def open_stream(file: InputFile, options: Options, handle: BinaryIO | None = None) -> Stream:
     """Open a file's content, or that of `handle` if the caller has opened it."""
     head, blocks = _peek(_stored_blocks(file, handle))
-    if packing := compression.compression_of(head):
-        head, blocks = _peek(compression.decompressed(blocks, packing))
+    if packing := decoding.compression_of(head):
+        head, blocks = _peek(decoding.decompressed(blocks, packing))
     has_old_mac_lines = b"\r" in head[:-1] and b"\n" not in head
     is_encoded = options.encoding not in (None, "utf-8") or head.startswith(_BYTE_ORDER_MARKS)
     if (is_encoded or has_old_mac_lines) and not head.startswith(_BINARY_STARTS):
@@ -89,7 +88,7 @@ def _stored_blocks(file: InputFile, handle: BinaryIO | None) -> Iterator[bytes]:
     """Yield a file's bytes as they are stored. Standard input and `handle` are left open."""
     with Path(file.path).open("rb") if file.path else nullcontext(handle or sys.stdin.buffer) as f:
         yield f.read(HEAD_BYTES)
-        yield from iter(lambda: f.read(compression.BLOCK_BYTES), b"")
+        yield from iter(lambda: f.read(decoding.BLOCK_BYTES), b"")
 
 
 def _peek(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpus_engine.analysis import DEFAULT_RULE, TokenRule
-from corpus_engine.arrays import Sections
+from corpus_engine.array_files import Sections
 from corpus_engine.corpus.parts import Corpus, Part, Skipped
 from corpus_engine.errors import InputError, SourceError
 from corpus_engine.index.documents import StoredFieldsWriter, slices

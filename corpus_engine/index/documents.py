@@ -16,7 +16,7 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from corpus_engine.arrays import ArrayFile, Sections
+from corpus_engine.array_files import ArrayFile, Sections
 from corpus_engine.kernels.intrinsics import I64, U8
 from corpus_engine.protocols import Document
 

@@ -14,7 +14,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from corpus_engine.analysis import VERSIONS, TokenRule
-from corpus_engine.arrays import ArrayFile, Damaged, Header, Sections, map_file, write_arrays
+from corpus_engine.array_files import ArrayFile, Damaged, Header, Sections, map_file, write_arrays
 from corpus_engine.errors import InputError, SourceError
 from corpus_engine.kernels.checksums import SMALL_BLOCKS
 from corpus_engine.kernels.intrinsics import I32, I64

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus_engine.arrays import ArrayFile, Sections, temporary_arrays
+from corpus_engine.array_files import ArrayFile, Sections, temporary_arrays
 from corpus_engine.errors import SourceError
 from corpus_engine.index.executors import cores, on_threads, round_robin
 from corpus_engine.index.format import (

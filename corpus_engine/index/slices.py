@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_engine.analysis import DEFAULT_RULE
-from corpus_engine.arrays import ArrayFile, Sections
+from corpus_engine.array_files import ArrayFile, Sections
 from corpus_engine.errors import InputError, SourceError
 from corpus_engine.index.open_index import Mask, OpenIndex
 from corpus_engine.kernels.intrinsics import I64

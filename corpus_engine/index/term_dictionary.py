@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus_engine.arrays import ArrayFile, Sections
+from corpus_engine.array_files import ArrayFile, Sections
 from corpus_engine.kernels import dictionary
 from corpus_engine.kernels.intrinsics import I32, I64, SLACK
 from corpus_engine.protocols import Vocabulary

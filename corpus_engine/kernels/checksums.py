@@ -1,11 +1,11 @@
-"""Checks each block of a file the first time that a kernel reads it. `arrays` has the layout."""
+"""Checks each block of an array file the first time that a kernel reads it."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus_engine.arrays import Hashing
+from corpus_engine.array_files import Hashing
 from corpus_engine.kernels.intrinsics import (
     I64,
     SLACK,

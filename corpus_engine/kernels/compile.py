@@ -25,7 +25,7 @@ from numba.core.typed_passes import NopythonRewrites
 from numba.core.typing.context import BaseContext
 from numba.extending import intrinsic, lower_builtin, overload, register_jitable, type_callable
 
-from corpus_engine.arrays import write_arrays
+from corpus_engine.array_files import write_arrays
 from corpus_engine.kernels import intrinsics
 from corpus_engine.kernels.runtime import FAILED, element_type, this_machine
 

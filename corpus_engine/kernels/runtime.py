@@ -21,7 +21,7 @@ import llvmlite.binding as llvm
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
-from corpus_engine.arrays import ArrayFile, Damaged
+from corpus_engine.array_files import ArrayFile, Damaged
 from corpus_engine.errors import HitcountError, SourceError
 from corpus_engine.paths import cache_folder, filling_cache, replacing
 

@@ -1,13 +1,11 @@
 """The one reader of users' tables: pairs, ratings, lists, counts, topics, taxonomies and mappings.
 
 `cells` turns a file into rows, `reading` finds the header, and a `Sheet` types the columns. Each
-kind of file then has a short table of layouts, as in `words`. To fit none is an error.
+kind of file then has a short table of layouts, as in `layouts`. To fit none is an error.
 """
 
 from corpus_engine.tabular.cells import MAX_BYTES, File, Pasted, checksum
-from corpus_engine.tabular.reading import read_sheet, stream_sheet
-from corpus_engine.tabular.sheet import Columns, Origin, Sheet, input_facts
-from corpus_engine.tabular.words import (
+from corpus_engine.tabular.layouts import (
     PAIR_NAMES,
     pasted_terms,
     read_list,
@@ -17,6 +15,8 @@ from corpus_engine.tabular.words import (
     stream_list,
     term_columns,
 )
+from corpus_engine.tabular.reading import read_sheet, stream_sheet
+from corpus_engine.tabular.sheet import Columns, Origin, Sheet, input_facts
 
 __all__ = [
     "MAX_BYTES",

@@ -17,8 +17,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from corpus_engine.compression import SUFFIXES, DamagedStream, open_decompressed
-from corpus_engine.decoding import decode, undecodable
+from corpus_engine.decoding import SUFFIXES, DamagedStream, decode, open_decompressed, undecodable
 from corpus_engine.errors import InputError
 from corpus_engine.outputs import note_input
 from corpus_engine.paths import PathLike

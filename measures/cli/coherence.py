@@ -14,7 +14,7 @@ import math
 from statistics import fmean
 
 from measures.cli.output import add_format, progress, say, show
-from measures.cli.sourcing import add_columns, add_record, add_source, chosen_source
+from measures.cli.source_options import add_columns, add_record, add_source, chosen_source
 from measures.tasks.coherence import COHERENCES, coherence, measure_names
 
 

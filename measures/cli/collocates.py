@@ -10,7 +10,7 @@ import argparse
 
 from corpus_engine.units import OCCURRENCES
 from measures.cli.output import add_format, say, show
-from measures.cli.sourcing import add_source, chosen_source
+from measures.cli.source_options import add_source, chosen_source
 from measures.tasks.usage import COLLOCATE_MEASURES, COLLOCATE_WINDOW, LIMIT, collocates
 
 

@@ -13,9 +13,15 @@ examples:
 import argparse
 
 from corpus_engine import InputError
-from measures.cli.measuring import add_measures, add_seed, add_settings, chosen_settings
+from measures.cli.measure_options import add_measures, add_seed, add_settings, chosen_settings
 from measures.cli.output import add_format, add_output, progress, show
-from measures.cli.sourcing import add_columns, add_record, add_unit, chosen_sources, opened_source
+from measures.cli.source_options import (
+    add_columns,
+    add_record,
+    add_unit,
+    chosen_sources,
+    opened_source,
+)
 from measures.evaluation.comparison import REPORT_SUFFIXES, compare, is_published
 from measures.evaluation.comparison.report import SECTIONS
 from measures.figures import PLOT_SUFFIXES

@@ -17,7 +17,7 @@ from rich.cells import cell_len, set_cell_size
 from corpus_engine.search.snippets import SORTS
 from measures.cli.output import add_format, say, show_parts
 from measures.cli.search import marks
-from measures.cli.sourcing import add_source, chosen_source
+from measures.cli.source_options import add_source, chosen_source
 from measures.results import Table, readable
 from measures.tasks.usage import CONCORDANCE_WINDOW, LIMIT, concordance_parts
 

@@ -19,7 +19,7 @@ from contextlib import nullcontext
 from corpus_engine import InputError, MissingCount
 from corpus_engine.protocols import TextSource
 from measures.cli.output import add_format, add_output, progress, show, show_parts
-from measures.cli.sourcing import (
+from measures.cli.source_options import (
     add_columns,
     add_record,
     add_scheduler,

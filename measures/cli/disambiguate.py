@@ -14,9 +14,9 @@ examples:
 import argparse
 
 from corpus_engine import InputError
-from measures.cli.measuring import add_ontology, chosen_settings
+from measures.cli.measure_options import add_ontology, chosen_settings
 from measures.cli.output import add_format, progress, say_table, show
-from measures.cli.sourcing import add_record, add_source, chosen_sources, opened_source
+from measures.cli.source_options import add_record, add_source, chosen_sources, opened_source
 from measures.settings import FORMS
 from measures.tasks.disambiguation.ranking import (
     METHODS,

@@ -14,9 +14,9 @@ examples:
 import argparse
 import sys
 
-from measures.cli.measuring import add_measures, add_seed, add_settings, chosen_settings
+from measures.cli.measure_options import add_measures, add_seed, add_settings, chosen_settings
 from measures.cli.output import FORMATS, add_format, add_output, progress, say, show
-from measures.cli.sourcing import add_columns, add_record, add_source, chosen_source
+from measures.cli.source_options import add_columns, add_record, add_source, chosen_source
 from measures.evaluation.agreement import evaluate
 from measures.evaluation.correlation import SIGNIFICANCE
 from measures.figures import PLOT_SUFFIXES

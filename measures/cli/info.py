@@ -16,7 +16,7 @@ from corpus_engine.outputs import redacted
 from corpus_engine.protocols import Source
 from corpus_engine.sources.local import index_names
 from measures.cli.output import add_format, say, show
-from measures.cli.sourcing import add_source, opened_source
+from measures.cli.source_options import add_source, opened_source
 from measures.results import Row, Table, readable
 
 _LISTED = ["name", "fingerprint", "documents", "tokens", "bytes", "note"]

@@ -11,9 +11,9 @@ examples:
 import argparse
 
 from corpus_engine import InputError
-from measures.cli.measuring import add_measures, add_settings, chosen_settings
+from measures.cli.measure_options import add_measures, add_settings, chosen_settings
 from measures.cli.output import add_format, add_output, progress, say, show, show_parts
-from measures.cli.sourcing import (
+from measures.cli.source_options import (
     add_columns,
     add_record,
     add_scheduler,

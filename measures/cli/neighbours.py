@@ -9,9 +9,9 @@ examples:
 
 import argparse
 
-from measures.cli.measuring import add_measures, add_settings, chosen_settings
+from measures.cli.measure_options import add_measures, add_settings, chosen_settings
 from measures.cli.output import add_format, progress, say, show
-from measures.cli.sourcing import add_record, add_source, chosen_source
+from measures.cli.source_options import add_record, add_source, chosen_source
 from measures.tasks.neighbours import DEFAULT_MEASURE, neighbours
 
 

@@ -11,7 +11,7 @@ import sys
 
 from corpus_engine.units import OCCURRENCES
 from measures.cli.output import add_format, say, show, show_parts
-from measures.cli.sourcing import add_source, chosen_source
+from measures.cli.source_options import add_source, chosen_source
 from measures.tasks.usage import LIMIT, LongList, ngrams
 
 

@@ -12,7 +12,7 @@ import argparse
 
 from corpus_engine import MissingCount
 from measures.cli.output import add_format, progress, show
-from measures.cli.sourcing import add_record, add_source, chosen_source
+from measures.cli.source_options import add_record, add_source, chosen_source
 from measures.evaluation.reproduction import reproduce
 
 

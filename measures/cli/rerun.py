@@ -13,7 +13,7 @@ import sys
 
 from corpus_engine import SourceError
 from measures.cli.output import add_format, say, show
-from measures.cli.sourcing import add_encoding, opened_source
+from measures.cli.source_options import add_encoding, opened_source
 from measures.tasks.rerun import rerun
 
 

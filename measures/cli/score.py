@@ -15,9 +15,15 @@ examples:
 import argparse
 
 from corpus_engine import InputError
-from measures.cli.measuring import add_measures, add_settings, chosen_settings
+from measures.cli.measure_options import add_measures, add_settings, chosen_settings
 from measures.cli.output import add_format, progress, show
-from measures.cli.sourcing import add_columns, add_record, add_scheduler, add_source, chosen_source
+from measures.cli.source_options import (
+    add_columns,
+    add_record,
+    add_scheduler,
+    add_source,
+    chosen_source,
+)
 from measures.scoring import explain_pairs, score_pairs, score_sets
 
 

@@ -13,7 +13,7 @@ import sys
 from corpus_engine.search import Hit, Results, search
 from corpus_engine.search.snippets import marked
 from measures.cli.output import add_format, say, show
-from measures.cli.sourcing import add_source, chosen_source
+from measures.cli.source_options import add_source, chosen_source
 from measures.results import Table, readable
 
 _COLUMNS = ["id", "title", "score", "rank", "url", "snippet"]

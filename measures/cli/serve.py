@@ -9,9 +9,9 @@ examples:
 import argparse
 from contextlib import suppress
 
-from measures.cli.measuring import add_settings, chosen_settings
+from measures.cli.measure_options import add_settings, chosen_settings
 from measures.cli.output import say
-from measures.cli.sourcing import add_source, chosen_source
+from measures.cli.source_options import add_source, chosen_source
 from measures.web.server import LOOPBACK, serve
 
 

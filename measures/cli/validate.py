@@ -14,7 +14,7 @@ import argparse
 from collections import Counter
 
 from measures.cli.output import add_format, add_output, progress, say, say_table, show
-from measures.cli.sourcing import add_columns, add_record, add_source, chosen_source
+from measures.cli.source_options import add_columns, add_record, add_source, chosen_source
 from measures.tasks.validation import SSSOM_SUFFIXES, THRESHOLDS, validate
 
 

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import xxhash
 
-from corpus_engine.arrays import Damaged
+from corpus_engine.array_files import Damaged
 from corpus_engine.decoding import encoding_name
 from corpus_engine.errors import InputError
 from corpus_engine.outputs import note_input
 from corpus_engine.paths import PathLike, cache_folder, replacing
 from corpus_engine.version import __version__
-from measures.ontology.arrays import PackedOntology
 from measures.ontology.concepts import Entry, Reading, ReadOptions, label_key
 from measures.ontology.model import Ontology, builtin_wordnet
+from measures.ontology.packed import PackedOntology
 from measures.ontology.packing import pack, pack_wording
 
 OntologyLike = Ontology | PathLike | None

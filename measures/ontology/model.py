@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus_engine.arrays import Damaged
+from corpus_engine.array_files import Damaged
 from corpus_engine.errors import HitcountError, InputError
-from measures.ontology.arrays import Arrays, Lookup, PackedLists, PackedOntology, PackedStrings
 from measures.ontology.concepts import (
     KINDS,
     POS_NAMES,
@@ -30,6 +29,7 @@ from measures.ontology.concepts import (
     split_tag,
 )
 from measures.ontology.morphology import Morphology
+from measures.ontology.packed import Arrays, Lookup, PackedLists, PackedOntology, PackedStrings
 from measures.ontology.packing import POS_CODES, pack
 from measures.ontology.taxonomy import Taxonomy
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from measures.ontology.arrays import (
+from measures.ontology.concepts import KINDS, PARTS_OF_SPEECH, Entry, label_key
+from measures.ontology.packed import (
     Arrays,
     PackedOntology,
     pack_lists,
@@ -14,7 +15,6 @@ from measures.ontology.arrays import (
     pack_starts,
     pack_strings,
 )
-from measures.ontology.concepts import KINDS, PARTS_OF_SPEECH, Entry, label_key
 from measures.ontology.taxonomy import pack_taxonomy
 
 POS_CODES = ("", *PARTS_OF_SPEECH)

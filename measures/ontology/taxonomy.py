@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from measures.ontology.arrays import Arrays, PackedLists, pack_lists
+from measures.ontology.packed import Arrays, PackedLists, pack_lists
 
 Concepts = NDArray[np.int32]
 _CACHE_SIZE = 30_000

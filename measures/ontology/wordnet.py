@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from corpus_engine.errors import InputError
-from measures.ontology.arrays import PackedOntology
 from measures.ontology.concepts import Entry, label_key
 from measures.ontology.formats.lmf import short_code
+from measures.ontology.packed import PackedOntology
 from measures.ontology.packing import pack
 
 _SUFFIXES = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}

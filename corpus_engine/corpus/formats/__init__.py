@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import NamedTuple
 
-from corpus_engine import compression
+from corpus_engine import decoding
 from corpus_engine.corpus.parts import NotACorpus, Options, Part
 from corpus_engine.corpus.streams import Stream
 
@@ -49,7 +49,7 @@ FORMATS = {
 }
 _BY_SUFFIX = {suffix: name for name, about in FORMATS.items() for suffix in about.suffixes}
 _SIGNED = {name: about.signature for name, about in FORMATS.items() if about.signature}
-_COMPRESSED = "|".join(map(re.escape, compression.SUFFIXES))
+_COMPRESSED = "|".join(map(re.escape, decoding.SUFFIXES))
 _SUFFIX = re.compile(rf"(\.[a-z][a-z0-9]{{0,8}})??(?:{_COMPRESSED})?$")
 _JSON_LINES = rb'\s*\{[^\n]*\}[ \t\r]*\n\s*\{|\s*\{"[^"\n]*": ?[^\n]{9999}'
 _JSON = rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*"(?:[^"\\\n]|\\.)*+"\s*(?:,\s*"|\]\s*$)'

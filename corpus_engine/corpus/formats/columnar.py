@@ -7,11 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from corpus_engine.compression import DamagedStream, as_file
 from corpus_engine.corpus import batches
 from corpus_engine.corpus.batches import Broken, Found, from_arrow, in_memory_parts, make_part
 from corpus_engine.corpus.parts import ColumnChoice, Options, Part, choose_columns
 from corpus_engine.corpus.streams import InputFile, Stream
+from corpus_engine.decoding import DamagedStream, as_file
 
 _FAULTS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, DamagedStream)
 _PARTS_IN_A_GROUP = 16

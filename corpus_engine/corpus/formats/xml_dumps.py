@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from lxml import etree
 
-from corpus_engine.compression import BLOCK_BYTES, DamagedStream, decompressed
 from corpus_engine.corpus.batches import BETWEEN_COLUMNS, Broken, Found, RawDocument, with_columns
 from corpus_engine.corpus.chunks import Boundary, Chunk, Parser, chunked, range_parts
 from corpus_engine.corpus.formats.wikitext import WikiLanguage, visible_text, wiki_language
@@ -28,6 +27,7 @@ from corpus_engine.corpus.streams import (
     is_utf8,
     open_stream,
 )
+from corpus_engine.decoding import BLOCK_BYTES, DamagedStream, decompressed
 
 
 def _record_elements(chunk: Chunk, root: str, *tags: str) -> Iterator[Any]:

@@ -8,8 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from corpus_engine.compression import DamagedStream, as_file, open_decompressed
-from corpus_engine.decoding import decode, undecodable
+from corpus_engine.decoding import DamagedStream, as_file, decode, open_decompressed, undecodable
 from corpus_engine.errors import InputError
 
 _HEAD_BYTES = 1 << 16

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus_engine.arrays import ArrayFile, write_arrays
+from corpus_engine.array_files import ArrayFile, write_arrays
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -28,7 +28,7 @@ class PackedOntology(NamedTuple):
 
     @classmethod
     def read(cls, path: Path) -> "PackedOntology":
-        """Map the file and check all of it. Any change raises `corpus_engine.arrays.Damaged`."""
+        """Map the file and check all of it. Any change raises `Damaged`."""
         file = ArrayFile.open(path)
         return cls(file.about, {name: file.array(name) for name in file.names})
 

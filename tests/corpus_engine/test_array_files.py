@@ -6,7 +6,7 @@ import xxhash
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corpus_engine.arrays import LARGE_BLOCKS, ArrayFile, Damaged, write_arrays
+from corpus_engine.array_files import LARGE_BLOCKS, ArrayFile, Damaged, write_arrays
 from corpus_engine.kernels.checksums import SMALL_BLOCKS
 
 BLOCK = LARGE_BLOCKS.block

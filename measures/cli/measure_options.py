@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from measures.catalogue import MEASURES
-from measures.cli.sourcing import column_names
+from measures.cli.source_options import column_names
 from measures.settings import FORMS, SYNONYMS, Settings
 
 
