@@ -1,12 +1,13 @@
-"""Where named indexes and cached files are kept, and how a file is replaced in one step."""
+"""Where named indexes and cached files are kept; hashing a file, and replacing one in one step."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-from corpus_engine.errors import SourceError
+from corpus_engine.errors import InputError, SourceError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -50,6 +51,15 @@ def filling_cache(lock: Path) -> Iterator[None]:
         ) from error
     with held:
         yield
+
+
+def file_checksum(path: PathLike) -> str:
+    """Return the SHA-256 of a file's bytes, or raise `InputError` if it cannot be read."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 @contextmanager
