@@ -25,8 +25,8 @@ from corpus_engine.query.tree import (
     Slot,
     Visitor,
     Word,
-    alternatives,
     from_slots,
+    split_alternatives,
 )
 
 FIELD = "text"
@@ -137,9 +137,8 @@ def _from_whoosh(query: Any, rule: TokenRule, depth: int) -> Node:
     def slot(part: Any) -> Slot:
         if part == whoosh.Wildcard(FIELD, "*"):
             return ()
-        choices = alternatives(convert(part))
-        tokens = tuple(each for each in choices if isinstance(each, Word | Prefix))
-        if len(tokens) < len(choices):
+        tokens, others = split_alternatives(convert(part))
+        if others:
             raise _uncountable(query)
         return tokens
 

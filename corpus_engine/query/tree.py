@@ -207,6 +207,13 @@ def alternatives(node: Node) -> list[Node]:
     return [each for operand in node.operands for each in alternatives(operand)]
 
 
+def split_alternatives(node: Node) -> tuple[Slot, list[Node]]:
+    """Return a node's alternatives that match one token, as a slot, and then the others."""
+    choices = alternatives(node)
+    slot = tuple(each for each in choices if isinstance(each, Word | Prefix))
+    return slot, [each for each in choices if not isinstance(each, Word | Prefix)]
+
+
 def operands_of(node: Node) -> tuple[Node, ...]:
     """Return the operands of AND, OR or NOT. Any other node is a leaf, and has none."""
     if isinstance(node, And | Or):
