@@ -14,7 +14,7 @@ from corpus_engine import InputError
 from corpus_engine.protocols import Progress, Source
 from corpus_engine.sources import SourceLike, as_source
 from measures import formulas
-from measures.arrays import Floats, Mask, oriented
+from measures.arrays import Floats, Ints, Mask, oriented
 from measures.batch import Batch, Measure, Scorer, Step
 from measures.catalogue import Measures, choose
 from measures.experiments import experiment, note_rows
@@ -184,12 +184,19 @@ class Run:
         self.source: Source = as_source(source, unit)
         self.settings = Settings.for_source(self.source, **options)
         self.measures: list[Measure] = choose(measures, self.source, self.settings)
+        self._carried: dict[Any, Any] = {}
 
     def on(self, source: Source) -> "Run":
         """Return the same measures and settings on another source, such as a sample of this one."""
         other = copy(self)
-        other.source = source
+        other.source, other._carried = source, {}
         return other
+
+    def batch(self, texts: Sequence[str], left: Ints, right: Ints) -> Batch:
+        """Return the batch in which pair `i` is `texts[left[i]]` with `texts[right[i]]`."""
+        batch = Batch(texts, left, right, self.source, self.settings)
+        batch.handed_on = self._carried
+        return batch
 
     def batches(
         self,

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from corpus_engine import InputError
+from corpus_engine.paths import file_checksum
 from corpus_engine.protocols import Source
 from measures.ontology import Ontology, OntologyLike, load_ontology
 from measures.ontology.concepts import is_english, split_tag
@@ -138,9 +139,7 @@ class Settings:
             if ontology is not None and not (prefix and self.right is None):
                 facts |= {prefix + key: value for key, value in ontology.provenance().items()}
         if self.ic not in IC_KINDS:
-            from corpus_engine.tabular import checksum
-
-            facts["ic_checksum"] = checksum(self.ic)
+            facts["ic_checksum"] = file_checksum(self.ic)
         return facts
 
     def _load(self, name: OntologyLike) -> Ontology | None:

@@ -1,9 +1,32 @@
-"""Word sense disambiguation.
+"""Word sense disambiguation."""
 
-`documents` reads the input, `evidence` and `paper` are the two methods, and `ranking` runs one of
-them. `knowledge` is what all of these ask of the ontology and the source.
-"""
+from measures.tasks.disambiguation.documents import Words, tagged_word
+from measures.tasks.disambiguation.knowledge import Knowledge
+from measures.tasks.disambiguation.ranking import (
+    METHODS,
+    Mark,
+    disambiguate,
+    disambiguate_file,
+    in_default_unit,
+    mean_mark,
+    right_senses,
+)
+from measures.tasks.disambiguation.ranking import mark as mark_answer
+from measures.tasks.disambiguation.ranking import prepare as open_knowledge
+from measures.tasks.disambiguation.ranking import rank as rank_senses
 
-from measures.tasks.disambiguation.ranking import disambiguate, disambiguate_file
-
-__all__ = ["disambiguate", "disambiguate_file"]
+__all__ = [
+    "METHODS",
+    "Knowledge",
+    "Mark",
+    "Words",
+    "disambiguate",
+    "disambiguate_file",
+    "in_default_unit",
+    "mark_answer",
+    "mean_mark",
+    "open_knowledge",
+    "rank_senses",
+    "right_senses",
+    "tagged_word",
+]

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from corpus_engine import InputError, SourceError
-from corpus_engine.paths import PathLike
+from corpus_engine.paths import PathLike, file_checksum
 from corpus_engine.protocols import Progress, Source
 from corpus_engine.sources import SourceLike, as_source
 from corpus_engine.units import DOCUMENT
@@ -134,9 +134,7 @@ def disambiguate_file(
     elif gold is not None:
         right = _right_answers(gold, "the dict", documents, ontology)
     if isinstance(file, str | os.PathLike):
-        from corpus_engine.tabular import checksum
-
-        provenance["inputs"] = {os.fspath(file): checksum(file), **provenance["inputs"]}
+        provenance["inputs"] = {os.fspath(file): file_checksum(file), **provenance["inputs"]}
     columns = [name for name in _FILE_COLUMNS if right or name != "correct"]
     rows, marked = [], []
     for target, ranking in rank(documents, known, method, progress):
