@@ -16,13 +16,12 @@ from corpus_engine.sources.local import BUILTIN
 from corpus_engine.tabular import Columns, input_facts, read_ratings
 from measures.arrays import Floats
 from measures.counts import behind_records
-from measures.evaluation.correlation import ranks
-from measures.scoring import Run, as_pair, as_rows, notes_of
+from measures.evaluation.correlation import FEWEST_POINTS, ranks
+from measures.scoring import Run, Scores, as_pair, as_rows, notes_of
 
 BUNDLED = ("mc28", "gm30")
 SAMPLES = (0.003, 0.01, 0.03, 0.1, 0.3)
 """The shares of an index's documents that show how a figure grows with the corpus."""
-_FEWEST_PAIRS = 3
 
 
 class Benchmark(NamedTuple):
@@ -36,7 +35,7 @@ class Benchmark(NamedTuple):
     read: Mapping[str, str] = {}
     """How its file was read, likewise."""
 
-    def plain(self) -> str | dict[str, Any]:
+    def as_plain(self) -> str | dict[str, Any]:
         """Return plain values that `load_benchmark` reads back as this benchmark."""
         if [name.lower() for name in self.inputs] == [self.name] and self.name in BUNDLED:
             return self.name
@@ -60,43 +59,50 @@ def load_benchmark(
         if named.keys() != {"name", "rows"}:
             raise InputError("a benchmark that is a dict has just a name and rows.")
         listed = as_rows(named["rows"], columns)
-        rows = [_rated(row, number) for number, row in enumerate(listed, 1)]
-        return _checked(str(named["name"]), rows, {})
+        rows = [_rated_pair(row, number) for number, row in enumerate(listed, 1)]
+        return _as_benchmark(str(named["name"]), rows, {})
     given = os.fspath(benchmark)
     if (name := given.lower()) in BUNDLED:
         content = (Path(__file__).parent / "data" / f"{name}.tsv").read_bytes()
         cells = (line.split("\t") for line in content.decode().splitlines()[1:])
         rows = [(a, b, float(rating)) for a, b, rating in cells]
-        return _checked(name, rows, {given: hashlib.sha256(content).hexdigest()})
+        return _as_benchmark(name, rows, {given: hashlib.sha256(content).hexdigest()})
     if given != "-" and not Path(given).expanduser().exists():
         raise InputError(f"{given} is neither a file nor a benchmark ({', '.join(BUNDLED)}).")
     items = read_ratings(given, columns, encoding=encoding)
     facts = input_facts(items.origin)
-    return _checked(Path(given).stem, items, facts["inputs"])._replace(read=facts["read"])
+    return _as_benchmark(Path(given).stem, items, facts["inputs"])._replace(read=facts["read"])
 
 
-class Trial:
-    """The scores of a run's measures on one benchmark. A missing count raises `MissingCount`."""
+def score_benchmark(
+    benchmark: Benchmark,
+    run: Run,
+    progress: Progress | None = None,
+    *,
+    ontology_alone: bool = False,
+) -> list[Scores]:
+    """Return each of a run's measures' scores, or raise `MissingCount` if one lacks a count."""
+    by_measure = run.scores(benchmark.pairs, progress, ontology_alone=ontology_alone)
+    for at, scores in enumerate(by_measure):
+        if (gaps := np.flatnonzero(scores.missing)).size:
+            pair = benchmark.pairs[gaps[0]]
+            ((_, scorers),) = run.batches([pair])
+            raise MissingCount(
+                f"{scores.measure.name} has no correlation on {benchmark.name}, as counts are "
+                f"missing for {gaps.size:,} of its {scores.missing.size:,} pairs, such as "
+                f"{pair[0]} and {pair[1]} ({notes_of(scorers[at])[0]}). Add the counts, or for "
+                "a record give the inputs, measures and options that made it."
+            )
+    return by_measure
 
-    def __init__(self, benchmark: Benchmark, run: Run, progress: Progress | None = None) -> None:
-        self.benchmark = benchmark
-        self.scores = run.scores(benchmark.pairs, progress, ontology_alone=True)
-        for at, scores in enumerate(self.scores):
-            if (gaps := np.flatnonzero(scores.missing)).size:
-                pair = benchmark.pairs[gaps[0]]
-                ((_, scorers),) = run.batches([pair])
-                raise MissingCount(
-                    f"{scores.measure.name} has no correlation on {benchmark.name}, as counts are "
-                    f"missing for {gaps.size:,} of its {scores.missing.size:,} pairs, such as "
-                    f"{pair[0]} and {pair[1]} ({notes_of(scorers[at])[0]}). Add the counts, or for "
-                    "a record give the inputs, measures and options that made it."
-                )
 
-    def misses(self, at: int, limit: int) -> dict[int, tuple[float, float]]:
-        """Return the pairs that a measure ranks least as people do, with their rank and its own."""
-        by_rating, by_score = ranks(-self.benchmark.ratings), ranks(-self.scores[at].oriented)
-        worst = np.argsort(-np.abs(by_score - by_rating), kind="stable")[:limit].tolist()
-        return {pair: (float(by_rating[pair]), float(by_score[pair])) for pair in worst}
+def worst_misses(
+    benchmark: Benchmark, scores: Scores, limit: int
+) -> dict[int, tuple[float, float]]:
+    """Return by position the pairs ranked least as people do, with their rank and the score's."""
+    by_rating, by_score = ranks(-benchmark.ratings), ranks(-scores.oriented)
+    worst = np.argsort(-np.abs(by_score - by_rating), kind="stable")[:limit].tolist()
+    return {pair: (float(by_rating[pair]), float(by_score[pair])) for pair in worst}
 
 
 def seeded_samples(source: Source, seed: int = 0) -> Iterator[tuple[float, Source]]:
@@ -124,18 +130,21 @@ def builtin_caveat(provenance: Mapping[str, Any]) -> str:
     )
 
 
-def _rated(row: Sequence[Any], number: int) -> tuple[str, str, float]:
+def _rated_pair(row: Sequence[Any], number: int) -> tuple[str, str, float]:
+    """Return the two terms and the rating of row `number`, or refuse a row that lacks them."""
     a, b = as_pair(row, number)
     if len(row) < 3 or not isinstance(row[2], Real) or not math.isfinite(row[2]):
         raise InputError(f"pair {number} is {row!r}. Give two terms and a number.")
     return a, b, float(row[2])
 
 
-def _checked(name: str, rows: list[tuple[str, str, float]], inputs: dict[str, str]) -> Benchmark:
+def _as_benchmark(
+    name: str, rows: list[tuple[str, str, float]], inputs: dict[str, str]
+) -> Benchmark:
     """Return rated rows as a benchmark, or refuse those that can have no correlation."""
-    if len(rows) < _FEWEST_PAIRS:
+    if len(rows) < FEWEST_POINTS:
         raise InputError(
-            f"a correlation needs at least {_FEWEST_PAIRS} rated pairs, and {name} has {len(rows)}."
+            f"a correlation needs at least {FEWEST_POINTS} rated pairs, and {name} has {len(rows)}."
         )
     ratings = np.array([rating for _, _, rating in rows])
     if ratings.min() == ratings.max():

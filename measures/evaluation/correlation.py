@@ -5,7 +5,6 @@ below all others, and for Pearson is put at the worst value among the others.
 """
 
 import math
-from collections.abc import Iterator
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -17,6 +16,8 @@ from measures.arrays import Floats, Ints
 
 METHODS = ("pearson", "spearman")
 SIGNIFICANCE = 0.05
+FEWEST_POINTS = 3
+"""Any two points lie on a line, so their correlation would be perfect and mean nothing."""
 RESAMPLES = 1000
 """For up to 2,000 pairs. More pairs get fewer, as their intervals are narrow."""
 _FEWEST_RESAMPLES = 100
@@ -26,27 +27,26 @@ _FLOOR_CANDIDATES = 40
 """A resample all but surely draws one of so many pairs."""
 _LONG_LIST = 100_000
 """Pearson's intervals allow for the floor that a list of so many pairs would have."""
+_PEARSON = METHODS.index("pearson")
 _NORMAL = NormalDist()
 _STANDARD_ERRORS = _NORMAL.inv_cdf(1 - SIGNIFICANCE / 2)
 
 
-def floored(scores: Floats) -> Floats:
-    """Return oriented scores with each infinity put at the nearest finite score."""
-    finite = scores[np.isfinite(scores)]
-    return scores.clip(finite.min(), finite.max()) if len(finite) else np.zeros(len(scores))
+def pearson(x: Floats, y: Floats) -> float:
+    """Return Pearson's r, or `nan` if there are too few points or either array is constant."""
+    if len(x) < FEWEST_POINTS:
+        return math.nan
+    return float(_correlate(_standardise(floored(x)), _standardise(floored(y))))
 
 
-def _with_lower_floor(scores: Floats) -> Floats:
-    """Return the scores, with no evidence put where the worst of a very long list may lie.
+def spearman(x: Floats, y: Floats) -> float:
+    """Return Spearman's ρ, or `nan` if there are too few points or either array is constant."""
+    return pearson(ranks(x), ranks(y))
 
-    The lowest scores are taken as an exponential tail, whose end moves with the log of its size.
-    """
-    finite = np.sort(scores[np.isfinite(scores)])
-    if len(finite) < 2:
-        return scores
-    tail = finite[: math.isqrt(len(finite)) + 2]
-    drop = (tail[-1] - tail[:-1]).mean() * math.log(max(_LONG_LIST / len(scores), 1))
-    return np.where(scores == -np.inf, finite[0] - drop, scores)
+
+def correlations(x: Floats, y: Floats) -> list[float]:
+    """Return the correlation by each of `METHODS`."""
+    return [pearson(x, y), spearman(x, y)]
 
 
 def ranks(values: Floats) -> Floats:
@@ -55,9 +55,10 @@ def ranks(values: Floats) -> Floats:
     return _mean_ranks(tied)[places]
 
 
-def correlations(x: Floats, y: Floats) -> Floats:
-    """Return Pearson's and Spearman's correlation, each `nan` if either side is constant."""
-    return _correlations(_Variable(x), _Variable(y))
+def floored(scores: Floats) -> Floats:
+    """Return oriented scores with each infinity put at the nearest finite score."""
+    finite = scores[np.isfinite(scores)]
+    return scores.clip(finite.min(), finite.max()) if len(finite) else np.zeros(len(scores))
 
 
 def check_seed(seed: int) -> None:
@@ -87,18 +88,18 @@ class Agreement:
     """
 
     def __init__(self, scores: Floats, ratings: Floats, seed: int = 0) -> None:
-        self._rows, self._ratings = [*map(_Variable, scores)], _Variable(ratings)
+        self._rows, self._ratings = [_Variable(row) for row in scores], _Variable(ratings)
         self._size, self._are_sparse = len(ratings), np.isfinite(scores).mean(axis=1) < 0.5
         self.resamples = min(max(_CELLS_RESAMPLED // self._size, _FEWEST_RESAMPLES), RESAMPLES)
-        self.correlations = np.array([_correlations(row, self._ratings) for row in self._rows])
+        rated = self._ratings.standardised
+        self.correlations = np.array([_correlate(row.standardised, rated) for row in self._rows])
         self._with_lower_floor = self.correlations.copy()
         for at, row in enumerate(scores):
-            lowered = _standard(floored(_with_lower_floor(row)))
-            self._with_lower_floor[at, 0] = lowered @ self._ratings.standard[0]
+            lowered = _standardise(floored(_lower_the_floor(row)))
+            self._with_lower_floor[at, _PEARSON] = lowered @ rated[_PEARSON]
         generator = np.random.default_rng(seed)
-        self._bootstrap = np.concatenate([*self._resampled(generator)], axis=-1)
-        shuffled = np.concatenate([*self._shuffled(generator)], axis=-1)
-        self.low, self.high = self._intervals(shuffled)
+        self._bootstrap = self._bootstrap_correlations(generator)
+        self.low, self.high = self._intervals(self._shuffled_correlations(generator))
 
     def figures(self, row: int) -> dict[str, float]:
         """Return a row's correlations and intervals, named as in `pearson` and `pearson_low`."""
@@ -116,12 +117,12 @@ class Agreement:
         """
         first, second = self.correlations[[a, b], method].tolist()
         gap = round(first - second, 12)
-        between = _correlations(self._rows[a], self._rows[b])[method]
+        between = _correlate(self._rows[a].standardised, self._rows[b].standardised)[method]
         drawn = self._bootstrap[[a, b], method]
         if self._are_sparse[[a, b]].any():
             # A resample that misses a row's few pairs with evidence shows it no correlation.
             drawn = np.nan_to_num(drawn)
-        spread = float(_spread(drawn[0] - drawn[1]))
+        spread = float(_standard_deviation(drawn[0] - drawn[1]))
         error = max(_steiger_error(first, second, float(between), self._size), spread)
         lowered = self._with_lower_floor[:, method].tolist()
         least, most = sorted([gap, round(lowered[a] - lowered[b], 12)])
@@ -131,7 +132,7 @@ class Agreement:
         return Difference(gap, max(least - reach, -2.0), min(most + reach, 2.0), p)
 
     def _intervals(self, shuffled: Floats) -> tuple[Floats, Floats]:
-        """Return the lower and the upper ends, by row and method."""
+        """Return the lower and the upper ends of the 95% intervals, by row and method."""
         # The z of a perfect correlation is infinite, so it is taken half a swap of two ranks short.
         limit = 1 - 6 / max(self._size**3 - self._size, 24)
         centre, lowered, drawn, by_chance = (
@@ -141,67 +142,69 @@ class Agreement:
         rank = math.ceil((1 - SIGNIFICANCE) * (self.resamples + 1))
         # The margin keeps 0 inside an interval whose correlation ties with that of a shuffle.
         chance = np.sort(np.abs(by_chance), axis=-1)[..., rank - 1] + 1e-9
-        reach = np.maximum(_STANDARD_ERRORS * _spread(drawn), chance)
+        reach = np.maximum(_STANDARD_ERRORS * _standard_deviation(drawn), chance)
         reach[chance >= np.arctanh(limit)] = np.inf
         low = np.tanh(np.minimum(centre, lowered) - reach)
         high = np.tanh(np.maximum(centre, lowered) + reach)
         return np.minimum(low, self.correlations), np.maximum(high, self.correlations)
 
-    def _resampled(self, generator: np.random.Generator) -> Iterator[Floats]:
-        """Yield the correlations of bootstrap resamples, by row, method and resample."""
-        size, steps = self._size, self._steps()
-        draws = (generator.integers(size, size=(count, size)) for count in steps)
-        with threads(min(cores(), len(steps))) as workers:
-            yield from workers.map(self._correlations_of, draws)
+    def _bootstrap_correlations(self, generator: np.random.Generator) -> Floats:
+        """Return the correlations of bootstrap resamples, by row, method and resample."""
+        size, counts = self._size, self._batch_sizes()
+        draws = (generator.integers(size, size=(count, size)) for count in counts)
+        with threads(min(cores(), len(counts))) as workers:
+            return np.concatenate(list(workers.map(self._correlate_resamples, draws)), axis=-1)
 
-    def _correlations_of(self, draws: Ints) -> Floats:
+    def _correlate_resamples(self, draws: Ints) -> Floats:
         """Return the correlations of resamples, each of which is a row of the pairs drawn."""
         (count, size), ratings = draws.shape, self._ratings
         # A resample is how often each pair was drawn, which gives its ranks with no sort.
         cells = (draws + size * np.arange(count)[:, None]).ravel()
         weights = np.bincount(cells, minlength=cells.size).reshape(count, size).astype(float)
-        rated = ratings.standard[0]
+        rated = ratings.standardised[_PEARSON]
         rated_ranks, rated_spread = ratings.resampled_ranks(weights)
         weighted, weighted_ranks = weights * rated, weights * rated_ranks
         mean, spread = _moments(weights, rated)
         found = np.empty((len(self._rows), len(METHODS), count))
-        for row, (pearson, spearman) in zip(self._rows, found, strict=True):
+        for row, (by_value, by_rank) in zip(self._rows, found, strict=True):
             own = row.resampled_values(weights)
             own_mean, own_spread = _moments(weights, own)
             covariance = _dot(weighted, own) - size * mean * own_mean
-            pearson[:] = covariance / (spread * own_spread)
+            by_value[:] = covariance / (spread * own_spread)
             own_ranks, own_spread = row.resampled_ranks(weights)
-            spearman[:] = _dot(own_ranks, weighted_ranks) / (rated_spread * own_spread)
+            by_rank[:] = _dot(own_ranks, weighted_ranks) / (rated_spread * own_spread)
         return found
 
-    def _shuffled(self, generator: np.random.Generator) -> Iterator[Floats]:
-        """Yield the correlations with shuffled ratings, by row, method and shuffle."""
-        scores = np.stack([row.standard for row in self._rows], axis=1)
-        for count in self._steps():
+    def _shuffled_correlations(self, generator: np.random.Generator) -> Floats:
+        """Return the correlations with shuffled ratings, by row, method and shuffle."""
+        scores = np.stack([row.standardised for row in self._rows], axis=1)
+        batches = []
+        for count in self._batch_sizes():
             orders = generator.permuted(np.tile(np.arange(self._size), (count, 1)), axis=1)
-            yield (scores @ self._ratings.standard.take(orders, axis=1).mT).swapaxes(0, 1)
+            batches.append(scores @ self._ratings.standardised.take(orders, axis=1).mT)
+        return np.concatenate(batches, axis=-1).swapaxes(0, 1)
 
-    def _steps(self) -> list[int]:
+    def _batch_sizes(self) -> list[int]:
         """Return how many resamples to hold in memory at each step."""
         step = max(_CELLS_AT_ONCE // self._size, 1)
         return [min(step, self.resamples - start) for start in range(0, self.resamples, step)]
 
 
 class _Variable:
-    """One side of a correlation."""
+    """The scores or the ratings of the pairs, prepared so that a resample needs no sort."""
 
     def __init__(self, values: Floats) -> None:
         _, self._places, tied = np.unique(values, return_inverse=True, return_counts=True)
         self._distinct = len(tied)
         own_ranks = _mean_ranks(tied)[self._places]
-        self.standard = np.array([_standard(floored(values)), _standard(own_ranks)])
+        self.standardised = np.array([_standardise(floored(values)), _standardise(own_ranks)])
         """What each of `METHODS` correlates."""
         finite = np.flatnonzero(np.isfinite(values))
         self._lowest = finite[np.argsort(values[finite])[:_FLOOR_CANDIDATES]]
 
     def resampled_values(self, weights: Floats) -> Floats:
         """Return the values in each resample, whose floor is its own worst finite score."""
-        values = self.standard[0]
+        values = self.standardised[_PEARSON]
         if not len(self._lowest):
             return values
         worst_drawn = self._lowest[(weights[:, self._lowest] > 0).argmax(axis=1)]
@@ -217,10 +220,22 @@ class _Variable:
         return centred.take(cells), np.where(spread > 0, spread, np.nan)
 
 
-def _correlations(x: _Variable, y: _Variable) -> Floats:
-    if not x.standard.size:
-        return np.full(len(METHODS), np.nan)
-    return (x.standard * y.standard).sum(axis=1).clip(-1, 1)
+def _correlate(x: Floats, y: Floats) -> Floats:
+    """Return the correlations of standardised values, along the last axis."""
+    return (x * y).sum(axis=-1).clip(-1, 1)
+
+
+def _lower_the_floor(scores: Floats) -> Floats:
+    """Return the scores, with no evidence put where the worst of a very long list may lie.
+
+    The lowest scores are taken as an exponential tail, whose end moves with the log of its size.
+    """
+    finite = np.sort(scores[np.isfinite(scores)])
+    if len(finite) < 2:
+        return scores
+    tail = finite[: math.isqrt(len(finite)) + 2]
+    drop = (tail[-1] - tail[:-1]).mean() * math.log(max(_LONG_LIST / len(scores), 1))
+    return np.where(scores == -np.inf, finite[0] - drop, scores)
 
 
 def _mean_ranks(tied: Floats | Ints) -> Floats:
@@ -228,9 +243,9 @@ def _mean_ranks(tied: Floats | Ints) -> Floats:
     return tied.cumsum(axis=-1) - (tied - 1) / 2
 
 
-def _standard(values: Floats) -> Floats:
+def _standardise(values: Floats) -> Floats:
     """Return values centred and scaled so that their squares add up to 1, or `nan` if constant."""
-    mean = values.mean() if len(values) else 0.0
+    mean = values.mean()
     spread = np.linalg.norm(values - mean)
     # Rounding leaves a trace of spread in equal values.
     return (values - mean) / (spread if spread > 1e-12 * abs(mean) else np.nan)
@@ -242,15 +257,15 @@ def _dot(x: Floats, y: Floats) -> Floats:
     return products
 
 
-def _moments(weights: Floats, standard: Floats) -> tuple[Floats, Floats]:
+def _moments(weights: Floats, values: Floats) -> tuple[Floats, Floats]:
     """Return each resample's mean, and its root sum of squares or `nan` if it is constant."""
     size = weights.shape[1]
-    mean = _dot(weights, standard) / size
-    squares = _dot(weights, standard**2) - size * mean**2
+    mean = _dot(weights, values) / size
+    squares = _dot(weights, values**2) - size * mean**2
     return mean, np.sqrt(np.where(squares > 1e-12, squares, np.nan))
 
 
-def _spread(resampled: Floats) -> Floats:
+def _standard_deviation(resampled: Floats) -> Floats:
     """Return the standard deviation over those resamples that have a correlation."""
     return np.ma.filled(np.ma.masked_invalid(resampled).std(axis=-1), 0.0)
 

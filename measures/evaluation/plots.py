@@ -10,37 +10,36 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from corpus_engine.paths import PathLike
-from measures.evaluation.benchmarks import Trial
+from measures.evaluation.benchmarks import Benchmark, worst_misses
 from measures.evaluation.correlation import correlations, floored
 from measures.figures import COLOURS, GREY, MARKERS, drawing, label, wrapped
 from measures.results import Row
+from measures.scoring import Scores
 
 _PANEL = 3.4
 """The width of a panel in inches, which is that of a column in a two-column paper."""
+_MOST_ACROSS = 4
 _MISS_MARKERS = "^sDvP"
 _GROWTH = ("total", "spearman", "spearman_low", "spearman_high", "informed", "pairs")
 
 
 def draw_scatter(
-    trials: Sequence[Trial], path: PathLike, *, force: bool, inputs: Iterable[str]
+    scored: Sequence[tuple[Benchmark, Scores]],
+    path: PathLike,
+    *,
+    force: bool,
+    inputs: Iterable[str],
 ) -> None:
     """Draw scores against ratings, a panel for each benchmark and measure."""
-    panels = [(trial, at) for trial in trials for at in range(len(trial.scores))]
-    rows, columns = _grid_shape(len(panels))
+    rows = math.ceil(len(scored) / _MOST_ACROSS)
+    columns = math.ceil(len(scored) / rows)
     with drawing(path, _PANEL * columns, 4.4 * rows, force=force, inputs=inputs) as figure:
-        for number, (trial, at) in enumerate(panels, 1):
-            _draw_panel(figure.add_subplot(rows, columns, number), trial, at)
+        for number, (benchmark, scores) in enumerate(scored, 1):
+            _draw_panel(figure.add_subplot(rows, columns, number), benchmark, scores)
 
 
-def _grid_shape(panels: int) -> tuple[int, int]:
-    """Return the rows and columns for so many panels, with at most four in a row."""
-    rows = math.ceil(panels / 4)
-    return rows, math.ceil(panels / rows)
-
-
-def _draw_panel(axes: Axes, trial: Trial, at: int) -> None:
-    """Plot the scores of the trial's measure number `at` against the ratings, marking misses."""
-    scores, benchmark = trial.scores[at], trial.benchmark
+def _draw_panel(axes: Axes, benchmark: Benchmark, scores: Scores) -> None:
+    """Plot one measure's scores against a benchmark's ratings, and mark the worst misses."""
     measure, ratings, lacking = scores.measure, benchmark.ratings, scores.no_evidence
     heights = floored(scores.oriented) * (-1 if measure.distance else 1)
     is_dense = len(ratings) > 400
@@ -54,7 +53,8 @@ def _draw_panel(axes: Axes, trial: Trial, at: int) -> None:
         text = f"no evidence, put at the worst ({np.count_nonzero(lacking):,})"
         axes.scatter(ratings[lacking], heights[lacking], color=GREY, marker="x", label=text, **dots)
     # Misses lie close together, so their names go in the legend and not beside them.
-    for pair, marker in zip(trial.misses(at, len(_MISS_MARKERS)), _MISS_MARKERS, strict=False):
+    misses = worst_misses(benchmark, scores, len(_MISS_MARKERS))
+    for pair, marker in zip(misses, _MISS_MARKERS, strict=False):
         text = "–".join(label(term, 25) for term in benchmark.pairs[pair])
         ring: dict[str, Any] = {"marker": marker, "facecolors": "none", "edgecolors": COLOURS[1]}
         axes.scatter(ratings[pair], heights[pair], 55, label=text, **ring)

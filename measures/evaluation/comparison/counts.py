@@ -258,7 +258,7 @@ class CountComparison:
 
 def pearson_and_spearman(x: Floats, y: Floats) -> list[float]:
     """Return the two correlations, or `nan` for so few points that they would be perfect."""
-    return correlations(x, y).tolist() if len(x) >= _FEWEST_POINTS else [np.nan, np.nan]
+    return correlations(x, y)
 
 
 def scale(x: Floats, y: Floats) -> float:

@@ -168,3 +168,9 @@ def test_npmi_and_nwd_have_evidence_on_the_same_pairs_of_men(both_corpora):
     assert table.column("finite") == [1917, 1917]
     assert [round(r, 3) for r in table.column("pearson_finite")] == [0.661, 0.611]
     assert table.column("pearson_beats") == ["nwd", ""]
+
+
+def test_two_pairs_with_evidence_give_no_correlation_of_their_own():
+    (row,) = evaluate([*RATED[:3], ("hub", "unseen", 20)], "jaccard", SOURCE)
+    assert row["finite"] == 2
+    assert np.isnan([row["pearson_finite"], row["spearman_finite"]]).all()
