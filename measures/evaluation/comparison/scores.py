@@ -12,7 +12,7 @@ from measures.arrays import Floats, Ints, Mask
 from measures.batch import Measure
 from measures.catalogue import COUNTS, MEASURES, Measures, choose, named
 from measures.evaluation.comparison.counts import CountComparison, pearson_and_spearman
-from measures.evaluation.comparison.sides import Pair, Published, Side, pair_key, sources_among
+from measures.evaluation.comparison.selection import Pair, Published, Side, pair_key, sources_among
 from measures.evaluation.correlation import Agreement, ranks
 from measures.results import Row
 from measures.scorers.counts import apply_formula
