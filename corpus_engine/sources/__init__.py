@@ -15,7 +15,7 @@ SourceLike: TypeAlias = Source | PathLike | None
 
 # Each kind is a module with `open_named(name: str, unit: str | None) -> Source`.
 _INDEX, _TABLE, _LIST = "sources.local", "sources.table", "sources.frequency_list"
-PREFIXES = {"whoosh": "whoosh.reference", "live": "sources.live"}
+PREFIXES = {"whoosh": "whoosh.reference", "live": "sources.live.source"}
 _NAMES = {"web1t": _LIST}
 _ONLY_DATA = (_INDEX, _TABLE, _LIST)
 TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx")
