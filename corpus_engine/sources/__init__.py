@@ -13,11 +13,8 @@ from corpus_engine.protocols import Source, TextSource
 
 SourceLike: TypeAlias = Source | PathLike | None
 
-# Each kind is a module with `open_named(name: str, unit: str | None) -> Source`.
-_INDEX, _TABLE, _LIST = "sources.local", "sources.table", "sources.frequency_list"
+# Each is a module with `open_named(name: str, unit: str | None) -> Source`.
 PREFIXES = {"whoosh": "whoosh.reference", "live": "sources.live.source"}
-_NAMES = {"web1t": _LIST}
-_ONLY_DATA = (_INDEX, _TABLE, _LIST)
 TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx")
 
 
@@ -33,11 +30,7 @@ def open_source(
     text = os.fspath(name) if name is not None else os.environ.get("HITCOUNT_SOURCE") or "builtin"
     text, pin = _split_ending(text, r"(.+)@([0-9a-fA-F]+)")
     text, conditions = _split_ending(text, r"([^\[]+)\[(.*)\]")
-    module, rest = _module_and_name(text)
-    if is_sealed() and module not in _ONLY_DATA:
-        raise InputError(f"a record may not name {text}, which calls a service or runs code.")
-    options = {"encoding": encoding} if module == _TABLE else {}
-    source: Source = import_module(f"corpus_engine.{module}").open_named(rest, unit, **options)
+    source = _open_by_kind(text, unit, encoding)
     source = source if conditions is None else source.sliced(conditions)
     if pin is not None:
         _check_pin(source, pin)
@@ -45,7 +38,7 @@ def open_source(
 
 
 def as_source(source: SourceLike, unit: str | None = None) -> Source:
-    """An open source as it is, or the one that a name stands for; in `unit`, if one is given."""
+    """Return an open source as it is, or open the one named; in `unit`, if one is given."""
     if not isinstance(source, Source):
         return open_source(source, unit)
     if source.location is not None:
@@ -72,15 +65,36 @@ def _check_pin(source: Source, pin: str) -> None:
     )
 
 
-def _module_and_name(text: str) -> tuple[str, str]:
-    """Return the module that opens a source, and the source's name without its prefix."""
-    prefix, colon, rest = text.partition(":")
-    if colon and prefix in PREFIXES:
-        return PREFIXES[prefix], rest
+def _open_by_kind(text: str, unit: str | None, encoding: str | None) -> Source:
+    """Open a name that has no slice or pin. Only the module for its kind is imported."""
     path = Path(text)
-    if text in _NAMES and not (path.exists() or (indexes_folder() / text).exists()):
-        return _NAMES[text], text
-    if path.suffix.lower() == ".toml" and not path.is_dir():
-        return PREFIXES["live"], text
-    is_table = path.is_file() or (path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir())
-    return _TABLE if is_table else _INDEX, text
+    suffix = "" if path.is_dir() else path.suffix.lower()
+    prefix, colon, rest = text.partition(":")
+    if not (colon and prefix in PREFIXES):
+        prefix, rest = "live" if suffix == ".toml" else "", text
+    if prefix:
+        if is_sealed():
+            raise InputError(f"a record may not name {text}, which calls a service or runs code.")
+        source: Source = import_module(f"corpus_engine.{PREFIXES[prefix]}").open_named(rest, unit)
+        return source
+    if path.is_file() or suffix in TABLE_SUFFIXES:
+        return _open_table(text, unit, encoding)
+    if text == "web1t" and not (path.exists() or (indexes_folder() / text).exists()):
+        from corpus_engine.sources.frequency_list import open_web1t
+
+        return open_web1t(unit)
+    from corpus_engine.sources.local import open_named
+
+    return open_named(text, unit)
+
+
+def _open_table(name: str, unit: str | None, encoding: str | None) -> Source:
+    """Open a file as a record, or else a table of hits, or else a frequency list."""
+    from corpus_engine.sources import frequency_list, replay, table
+
+    sheet = replay.read_counts_sheet(name, encoding)
+    return (
+        replay.from_sheet(name, sheet, unit)
+        or table.from_sheet(name, sheet, unit)
+        or frequency_list.from_sheet(name, sheet, unit)
+    )

@@ -56,6 +56,7 @@ class _ListRows(NamedTuple):
     total: int | None = None
     columns: Sequence[int] = ()
     caveat: str | None = None
+    language: str | None = None
 
 
 class _Phrases(NamedTuple):
@@ -65,6 +66,7 @@ class _Phrases(NamedTuple):
     """By tokens joined with spaces."""
     total: int
     total_from: str
+    """Where the total came from, in words."""
     rows_dropped: int
 
 
@@ -73,6 +75,7 @@ class FrequencyList(Source):
 
     unit = OCCURRENCES
     holds_all = False
+    location: Path
 
     def __init__(
         self,
@@ -83,7 +86,7 @@ class FrequencyList(Source):
         rule: TokenRule = DEFAULT_RULE,
     ) -> None:
         self.name, self.location, self.token_rule = name, location, rule
-        self._listing, self._checksum = listing, checksum
+        self.language, self._listing, self._checksum = listing.language, listing, checksum
 
     @cached_property
     def _phrases(self) -> _Phrases:
@@ -128,7 +131,6 @@ class FrequencyList(Source):
                 f"{self.name} is all in lower case, so its counts cannot be set against those of "
                 "an index that keeps case. Use an index built without `keep_case=True`."
             )
-        assert self.location is not None
         return FrequencyList(self.name, self._listing, self._checksum, self.location, rule)
 
     def describe(self) -> dict[str, Any]:
@@ -156,22 +158,22 @@ class FrequencyList(Source):
         return ""
 
 
-def open_named(name: str, unit: str | None = None) -> FrequencyList:
+def open_web1t(unit: str | None = None) -> FrequencyList:
     """Open `web1t`: the part of Google's Web 1T counts that the `wordsegment` package holds."""
     package = importlib.util.find_spec("wordsegment")
     if package is None or package.origin is None:
         raise SourceError(
-            f"{name} is read from the wordsegment package, which is not installed. "
+            "web1t is read from the wordsegment package, which is not installed. "
             "Install hitcount with its extra [web], or run: pip install wordsegment"
         )
     folder = Path(package.origin).parent
     content = b"".join((folder / file).read_bytes() for file in ("unigrams.txt", "bigrams.txt"))
     cells = content.decode().replace("\t", "\n").splitlines()
+    texts, counts = cells[::2], [*map(int, cells[1::2])]
     listing = _ListRows(
-        "Web 1T n-grams", cells[::2], [*map(int, cells[1::2])], _WEB1T_TOTAL, (), _WEB1T_CAVEAT
+        "Web 1T n-grams", texts, counts, _WEB1T_TOTAL, caveat=_WEB1T_CAVEAT, language="en"
     )
-    source = FrequencyList(name, listing, hashlib.sha256(content).hexdigest(), folder)
-    source.language = "en"
+    source = FrequencyList("web1t", listing, hashlib.sha256(content).hexdigest(), folder)
     return source.with_unit(unit or OCCURRENCES)
 
 

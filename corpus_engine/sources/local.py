@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 BUILTIN = "builtin"
 ENGINES = ("hitcount", "whoosh")
 
-_ENTRIES = Path(__file__).parent.parent / "data" / "builtin.parquet"
+_BUILTIN_CORPUS = Path(__file__).parent.parent / "data" / "builtin.parquet"
 
 
 def build_index(
@@ -88,7 +88,7 @@ def build_index(
 
 def open_named(name: str, unit: str | None = None) -> Index:
     """Open `builtin`, or the index of that name or in that folder."""
-    contents = _builtin() if name == BUILTIN else OpenIndex.at(_folder(name).resolve())
+    contents = _open_builtin() if name == BUILTIN else OpenIndex.at(_find_folder(name).resolve())
     return Index(contents, name, unit or DOCUMENT)
 
 
@@ -138,7 +138,7 @@ def _build_command(
     return shlex.join(words)
 
 
-def _folder(name: str) -> Path:
+def _find_folder(name: str) -> Path:
     """Return the folder that a name or a path stands for. A named index comes first."""
     folder, named = Path(name).expanduser(), indexes_folder() / name
     folder = named if _is_name(name) and named.is_dir() else folder
@@ -158,19 +158,19 @@ def _folder(name: str) -> Path:
     )
 
 
-def _builtin() -> OpenIndex:
+def _open_builtin() -> OpenIndex:
     """Return the `builtin` index from the cache, building it first if it is missing or damaged."""
     folder = cache_folder().resolve() / f"{BUILTIN}-{FORMAT_VERSION}"
-    if index := _verified(folder):
+    if index := _open_if_intact(folder):
         return index
     with filling_cache(folder.with_suffix(".lock")):
-        if index := _verified(folder):
+        if index := _open_if_intact(folder):
             return index
-        build_index(_ENTRIES, folder, jobs=1, force=True, language="en")
+        build_index(_BUILTIN_CORPUS, folder, jobs=1, force=True, language="en")
     return OpenIndex.at(folder)
 
 
-def _verified(folder: Path) -> OpenIndex | None:
+def _open_if_intact(folder: Path) -> OpenIndex | None:
     """Return the index in a folder, or None if it is missing or fails its checksums."""
     try:
         index = OpenIndex.at(folder)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from corpus_engine.analysis import TokenRule
 from corpus_engine.errors import InputError
 from corpus_engine.outputs import redacted, writing
-from corpus_engine.paths import PathLike
+from corpus_engine.paths import PathLike, file_checksum
 from corpus_engine.protocols import (
     Answers,
     FieldCounts,
@@ -28,10 +28,14 @@ from corpus_engine.protocols import (
 )
 from corpus_engine.query import QueryLike, Term
 from corpus_engine.sources import SourceLike, as_source
-from corpus_engine.sources.record_format import CountRow, check_size, write_record
-from corpus_engine.sources.table import group_key
-from corpus_engine.sources.table_keys import as_operand, settled, table_key, term_key
-from corpus_engine.tabular import checksum
+from corpus_engine.sources.record_format import CountRow, RecordedRun, check_size, write_record
+from corpus_engine.sources.table_keys import (
+    as_operand,
+    group_keys,
+    smallest_count,
+    table_key,
+    term_key,
+)
 from corpus_engine.version import __version__
 
 
@@ -54,6 +58,7 @@ class _ScopeLog:
     conflicts: Wordings = field(default_factory=dict)
 
     def add(self, keys: Sequence[str], answers: Answers) -> Answers:
+        """Log the answers under their keys, and return them."""
         self.hits.update(zip(keys, answers.hits.tolist(), strict=True))
         self.notes.update((keys[at], note) for at, note in answers.notes.items())
         return answers
@@ -67,12 +72,9 @@ class _Log:
     poses_as: dict[str, Any] | None = None
     """In a rerun, the provenance of the record whose source this stands for."""
     facts: dict[str, Any] = field(default_factory=dict)
+    """Provenance that the run itself decided, such as the token rule that a list was read by."""
     scopes: dict[str, _ScopeLog] = field(default_factory=dict)
-    run: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The answers that are not counts: words' forms, entries, slices and fields' values."""
-
-    def keep(self, kind: str) -> dict[str, Any]:
-        return self.run.setdefault(kind, {})
+    run: RecordedRun = field(default_factory=RecordedRun)
 
 
 class Recorder(Source):
@@ -99,7 +101,7 @@ class Recorder(Source):
         self._scope = log.scopes.setdefault(self._scope_name, _ScopeLog(source.total))
 
     @classmethod
-    def around(cls, source: Source, facts: dict[str, Any] | None = None) -> "Recorder":
+    def for_rerun(cls, source: Source, facts: dict[str, Any] | None = None) -> "Recorder":
         """Return a recorder that writes nothing, and poses as the source of a record's `facts`."""
         return cls(source, _Log(None, facts))
 
@@ -119,10 +121,9 @@ class Recorder(Source):
 
     def count_by(self, field: str, queries: Sequence[QueryLike]) -> FieldCounts:
         found = self._source.count_by(field, queries)
-        groups = self._log.keep("groups").setdefault(self._scope_name, {})
+        groups = self._log.run.groups.setdefault(self._scope_name, {})
         groups[field] = {"values": found.values, "totals": found.totals.tolist()}
-        keys = (table_key(query, self.token_rule) for query in queries)
-        names = [group_key(key, field, value) for key in keys for value in found.values]
+        names = group_keys(queries, field, found.values, self.token_rule)
         self._scope.add(names, Answers(found.hits.ravel().astype(np.float64), {}))
         return found
 
@@ -130,23 +131,23 @@ class Recorder(Source):
         found = self._source.wordings(queries)
         self.lookup(list(found))
         for key, rows in found.items():
-            if rows and settled(key, rows)[1]:
+            if rows and smallest_count(key, rows)[1]:
                 self._scope.conflicts[key] = rows
         return found
 
     def entries(self) -> list[str] | None:
-        found = self._log.keep("entries")[self._scope_name] = self._source.entries()
+        found = self._log.run.entries[self._scope_name] = self._source.entries()
         return found
 
     def stemmed_forms(self, words: Sequence[str], language: str) -> list[frozenset[str]]:
         forms = self._source.stemmed_forms(words, language)
         for word, options in zip(words, forms, strict=True):
-            self._log.keep("forms")[f"{language}:{word}"] = sorted(options)
+            self._log.run.forms[f"{language}:{word}"] = sorted(options)
         return forms
 
     def inflected_forms(self, words: Sequence[str], inflect: Inflect) -> list[frozenset[str]]:
         forms = self._source.inflected_forms(words, inflect)
-        self._log.keep("inflections").update(zip(words, map(sorted, forms), strict=True))
+        self._log.run.inflections.update(zip(words, map(sorted, forms), strict=True))
         return forms
 
     def text_source(self) -> TextSource:
@@ -169,11 +170,8 @@ class Recorder(Source):
 
     def sliced(self, spec: str) -> "Recorder":
         part = Recorder(self._source.sliced(spec), self._log, (*self.slices, spec))
-        facts = part.describe()
-        kept = {
-            name: facts[name] for name in ("fingerprint", "documents", "tokens") if name in facts
-        }
-        self._log.keep("slices")[part._conditions] = kept
+        facts, kept = part.describe(), ("fingerprint", "documents", "tokens")
+        self._log.run.slices[part._conditions] = {key: facts[key] for key in kept if key in facts}
         return part
 
     def describe(self) -> dict[str, Any]:
@@ -184,7 +182,7 @@ class Recorder(Source):
 
     def _joint_counts(self, rows: list[Term], columns: list[Term]) -> NDArray[np.int64]:
         keys = [[term_key(term, self.token_rule) for term in side] for side in (rows, columns)]
-        check_size(_least_size(*keys))
+        check_size(_least_bytes(*keys))
         if not isinstance(self._source, TextSource):
             return super()._joint_counts(rows, columns)  # A matrix has no room for their notes.
         hits = self._source.cooccurrence(rows, None if columns is rows else columns)
@@ -212,41 +210,57 @@ def recording(
         raise InputError(f"a record is tab-separated text. Name it {file.with_suffix('.tsv')}.")
     protected = [*named, *filter(None, [opened.location])]
     with writing(path, force=force, inputs=protected) as scratch:
-        log = _Log(journal := Journal(file.name, record_inputs))
+        journal = Journal(file.name, record_inputs)
+        log = _Log(journal, run=RecordedRun(journal.calls))
         yield Recorder(opened, log)
-        facts = {name: value for name, value in opened.provenance().items() if name != "recorded"}
-        description = opened.describe()
-        # A record of a record describes the corpus, so that facts do not nest without end.
-        description = (description.get("recorded") or {}).get("description", description)
-        facts |= {
-            "name": file.name,
-            "totals": {name: scope.total for name, scope in log.scopes.items()},
-            "token_rule": opened.token_rule._asdict(),
-            "language": opened.language,
-            "fields": list(opened.fields),
-            "counts_unions": opened.counts_unions,
-            "holds_all": opened.holds_all,
-            "needs_text": journal.needs_text,
-            "version": __version__,
-            "settings": dict(settings or {}),
-            "inputs": {str(name): checksum(name) for name in named} | journal.inputs,
-            "description": description,
-        }
-        rows = chain.from_iterable(_rows(name, log.scopes[name]) for name in sorted(log.scopes))
-        facts = redacted(facts | log.facts) | {"totals": facts["totals"]}
+        checksums = {str(name): file_checksum(name) for name in named}
+        facts = _provenance(opened, log, journal, settings or {}, checksums)
+        scopes = sorted(log.scopes.items())
+        rows = chain.from_iterable(_scope_rows(name, scope) for name, scope in scopes)
         with scratch.open("wb") as out:
-            write_record(out, rows, facts, {"calls": journal.calls} | log.run)
+            write_record(out, rows, facts, log.run)
 
 
-def _rows(name: str, scope: _ScopeLog) -> Iterator[CountRow]:
-    """Yield the keys in order, and then those cells of the matrices that were not among them."""
+def _provenance(
+    source: Source,
+    log: _Log,
+    journal: Journal,
+    settings: Mapping[str, Any],
+    checksums: dict[str, str],
+) -> dict[str, Any]:
+    """Return what a record says of its source and its run, with no folder of this machine."""
+    facts = {name: value for name, value in source.provenance().items() if name != "recorded"}
+    description = source.describe()
+    # A record of a record describes the corpus, so that facts do not nest without end.
+    description = (description.get("recorded") or {}).get("description", description)
+    totals = {name: scope.total for name, scope in log.scopes.items()}
+    facts |= {
+        "name": journal.record,
+        "totals": totals,
+        "token_rule": source.token_rule._asdict(),
+        "language": source.language,
+        "fields": list(source.fields),
+        "counts_unions": source.counts_unions,
+        "holds_all": source.holds_all,
+        "needs_text": journal.needs_text,
+        "version": __version__,
+        "settings": dict(settings),
+        "inputs": checksums | journal.inputs,
+        "description": description,
+    }
+    # The scopes must stay as the rows name them, even if a slice's value looks like a path.
+    return redacted(facts | log.facts) | {"totals": totals}
+
+
+def _scope_rows(name: str, scope: _ScopeLog) -> Iterator[CountRow]:
+    """Yield a scope's rows: its keys in order, and then the other cells of its matrices."""
     hits = scope.hits
     for rows, columns, matrix in scope.matrices:
         places = {key: at for at, key in enumerate(columns)}
         hits |= {key: matrix[at, places[key]] for at, key in enumerate(rows) if key in places}
     for key in sorted(hits):
         if conflict := scope.conflicts.get(key):
-            remark = settled(key, conflict)[1]
+            remark = smallest_count(key, conflict)[1] or ""
             yield from ((query, n, name, remark, NoteKind.CONFLICT) for query, n in conflict)
         else:
             count, note = None if math.isnan(hits[key]) else int(hits[key]), scope.notes.get(key)
@@ -258,12 +272,16 @@ def _rows(name: str, scope: _ScopeLog) -> Iterator[CountRow]:
 def _joint_rows(
     name: str, matrices: list[_JointCounts], written: Iterable[str]
 ) -> Iterator[CountRow]:
-    """Yield each pair of terms once. Pairs are sorted as numbers, which is far faster than text."""
+    """Yield a row for each pair of terms in the matrices that is not among the keys `written`.
+
+    A pair is sorted as the number `lower * size + higher`, which is far faster than its text.
+    """
     keys = sorted({key for rows, columns, _ in matrices for key in (*rows, *columns)})
     operands = [*map(as_operand, keys)]
     place, size = {operand: at for at, operand in enumerate(operands)}, len(keys)
 
     def pair_numbers(matrix: _JointCounts) -> NDArray[np.int64]:
+        """Return the number of each cell's pair, row by row."""
         a, b = (np.array([place[as_operand(key)] for key in side], np.int64) for side in matrix[:2])
         return (np.minimum.outer(a, b) * size + np.maximum.outer(a, b)).ravel()
 
@@ -271,7 +289,8 @@ def _joint_rows(
     hits = np.concatenate([matrix.hits.ravel() for matrix in matrices])[first]
     halves = (key.partition(" AND ")[::2] for key in written)
     done = [place[a] * size + place[b] for a, b in halves if a in place and b in place]
-    is_new = (pairs % (size + 1) > 0) & ~np.isin(pairs, done)
+    is_diagonal = pairs % (size + 1) == 0
+    is_new = ~is_diagonal & ~np.isin(pairs, done)
     pairs, hits = pairs[is_new], hits[is_new]
     starts = np.searchsorted(pairs, np.arange(size + 1) * size)
     for a, (start, end) in zip(operands, pairwise(starts), strict=True):
@@ -279,7 +298,7 @@ def _joint_rows(
         yield from [(f"{a} AND {operands[b]}", count, name, "", "") for b, count in cells]
 
 
-def _least_size(rows: list[str], columns: list[str]) -> int:
+def _least_bytes(rows: list[str], columns: list[str]) -> int:
     """Return the bytes that a matrix must add to a record, even if each pair is in it twice."""
     a, b = set(rows), set(columns)
     letters = len(a) * sum(map(len, b)) + len(b) * sum(map(len, a))

@@ -1,6 +1,7 @@
 """The keys under which tables, records and services keep counts: one for equivalent queries.
 
-These equal `equivalence_key`, but are quick where a few terms come back in many queries.
+A query's key equals its `equivalence_key`, but is quick where a few terms come back in many
+queries. A record also keeps some counts under names that are no queries.
 """
 
 import re
@@ -8,12 +9,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from corpus_engine.analysis import DEFAULT_RULE, TokenRule
+from corpus_engine.protocols import Note, NoteKind
 from corpus_engine.query import QueryLike, Term, equivalence_key
 
 _PLAIN_WORDS = re.compile("[a-z0-9]+(?: [a-z0-9]+)*")
 _PLAIN = "[a-z0-9]++(?:_[a-z0-9]++)*+"
 _AND_OF_WORDS = re.compile(rf"{_PLAIN}(?: AND {_PLAIN})*+")
 _PLAIN_OPERAND = re.compile(rf"{_PLAIN}|\({_PLAIN}(?: OR {_PLAIN})++\)")
+_NAME = re.compile(r"under:[0-9a-f]{12}-|where .+ is .+: ")
 
 
 def table_key(query: QueryLike, rule: TokenRule = DEFAULT_RULE) -> str:
@@ -56,20 +59,35 @@ def joint_keys(
         ]
 
 
+def group_keys(
+    queries: Iterable[QueryLike], field: str, values: Sequence[object], rule: TokenRule
+) -> list[str]:
+    """Return the name of each query's count for each value of a field, query by query."""
+    keys = (table_key(query, rule) for query in queries)
+    names = (f"where {field} is {value!a}: {key}" for key in keys for value in values)
+    return [name.replace('"', "'") for name in names]
+
+
+def is_name(key: str) -> bool:
+    """Return whether a key is no query, but names a concept's count or is one of `group_keys`."""
+    return _NAME.match(key) is not None
+
+
 def as_operand(key: str) -> str:
     """Return a term's key as it stands in the key of a joint count."""
     return f"({key})" if " OR " in key else key
 
 
-def settled(key: str, rows: Sequence[tuple[str, int]]) -> tuple[int, str]:
+def smallest_count(key: str, rows: Sequence[tuple[str, int]]) -> tuple[int, Note | None]:
     """Return the smallest count of equivalent queries, and a note if their counts differ."""
     if len(rows) == 1:
-        return rows[0][1], ""
+        return rows[0][1], None
     low, high = min(hits for _, hits in rows), max(hits for _, hits in rows)
-    note = f"equivalent queries for {key} conflict ({low:,} to {high:,}); took the smallest"
-    return low, note if low < high else ""
+    text = f"equivalent queries for {key} conflict ({low:,} to {high:,}); took the smallest"
+    return low, Note(NoteKind.CONFLICT, text) if low < high else None
 
 
 def _joint_key(keys: list[str]) -> str:
+    """Return the key of the AND of terms, given the terms' keys."""
     distinct = sorted(set(keys))
     return distinct[0] if len(distinct) == 1 else " AND ".join(map(as_operand, distinct))

@@ -51,15 +51,15 @@ class ServiceClient:
             if not failure.transient:
                 break
             self._delay_next_request(min(self._settings.backoff * 2 ** min(attempt, 20), 60))
-        said = " ".join(self.hidden(failure.said).split())[:200]
+        said = " ".join(self.without_secrets(failure.said).split())[:200]
         raise SourceError(
             f"{self._service.name} gave no count for {query[:100] or 'the total'}: "
             f"{failure.reason}{f' ({said})' if said else ''}. "
             "The answers so far are saved; run again to resume."
         )
 
-    def hidden(self, text: str) -> str:
-        """The text with each secret key replaced by the name of its environment variable."""
+    def without_secrets(self, text: str) -> str:
+        """Return text with each secret key replaced by the name of its environment variable."""
         for name, key in sorted(self._service.secrets.items(), key=lambda item: -len(item[1])):
             text = re.sub("".join(map(_any_spelling, key)), f"${name}", text)
         return text
@@ -88,6 +88,7 @@ class ServiceClient:
             logger.removeFilter(is_harmless)
 
     def _delay_next_request(self, seconds: float) -> None:
+        """Hold the next request back until at least `seconds` from now."""
         self._next_turn = max(self._next_turn, time.monotonic() + seconds)
 
     def _wait_for_turn(self) -> None:
@@ -114,7 +115,7 @@ class ServiceClient:
                 json=body,
                 headers={k.encode(): str(v).encode() for k, v in (request.headers or {}).items()},
             ) as response:
-                self._delay_next_request(_pause_asked(response.headers.get("Retry-After", "")))
+                self._delay_next_request(_retry_delay(response.headers.get("Retry-After", "")))
                 content = bytearray()
                 for chunk in response.iter_bytes():
                     content += chunk
@@ -127,7 +128,7 @@ class ServiceClient:
             raise _Failure(type(error).__name__, str(error), transient=True) from None
 
     def _count_in_reply(self, status: int, body: bytes, count_path: str) -> CountReply:
-        """The count at `count_path` in a JSON reply. Raises `_Failure` for an error or no count."""
+        """Return the count in a JSON reply, or raise `_Failure` if it has an error or no count."""
         rules = self._settings.reply
         busy = status in (408, 429) or status >= 500
         try:
@@ -150,7 +151,7 @@ class ServiceClient:
 
 
 def _any_spelling(char: str) -> str:
-    """A pattern for a character as a service may echo it: from a URL or a header, and in JSON."""
+    """Return a regex for a character as a service may echo it from a URL or header, in JSON."""
     raw = char.encode(errors="replace")
     plain = (char, raw.decode("latin-1"), char.replace(" ", "+"), char.replace("+", " "))
     forms = {*plain, *(json.dumps(form)[1:-1] for form in plain), f"%{raw.hex('%')}"}
@@ -158,7 +159,7 @@ def _any_spelling(char: str) -> str:
 
 
 def _value_at(value: Any, path: str) -> Any:
-    """What a reply holds at a path such as `hits.total`, or None."""
+    """Return what a reply holds at a path such as `hits.total`, or None."""
     for step in path.split("."):
         if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
             value = value[int(step)]
@@ -167,8 +168,8 @@ def _value_at(value: Any, path: str) -> Any:
     return value
 
 
-def _pause_asked(retry_after: str) -> float:
-    """The pause that `Retry-After` asks for, as a number of seconds or a date."""
+def _retry_delay(retry_after: str) -> float:
+    """Return the seconds to wait, from a `Retry-After` header that has seconds or a date."""
     with suppress(ValueError):
         return float(retry_after)
     with suppress(ValueError, OverflowError):

@@ -32,6 +32,7 @@ _SYNTAX = _SYNTAX_IN_QUOTES + ":()[]{}^~!/&|<>="
 
 
 def _require_braces(template: str) -> str:
+    """Return a template, or raise if it has no `{}` for the words."""
     if "{}" not in template:
         raise ValueError("needs {} where the words go")
     return template
@@ -47,6 +48,7 @@ class _TomlTable(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_settings(cls, given: Any) -> Any:
+        """Raise for a key that is not a setting, and suggest the nearest one."""
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given if isinstance(given, dict) else ():
             if key not in known:
@@ -129,6 +131,8 @@ class ServiceSettings(_TomlTable):
 
 @dataclass
 class Service:
+    """A service's settings, filled in from the environment."""
+
     name: str
     path: Path
     settings: ServiceSettings
@@ -176,7 +180,7 @@ def load_service(name: str) -> Service:
 
 
 def _first_fault(error: ValidationError) -> str:
-    """Pydantic's first complaint, as the setting's name and what is wrong with it."""
+    """Return pydantic's first complaint, as the setting's name and what is wrong with it."""
     fault = error.errors()[0]
     reason = re.sub(r"^(?:Value error,|Input) ", "", fault["msg"]).rstrip(".")
     reason = "is missing" if fault["type"] == "missing" else reason
@@ -184,7 +188,7 @@ def _first_fault(error: ValidationError) -> str:
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:
-    """A copy of nested dicts and lists with `change` applied to each string value."""
+    """Return a copy of nested dicts and lists with `change` applied to each string value."""
     if isinstance(value, dict):
         return {key: map_texts(item, change) for key, item in value.items()}
     if isinstance(value, list):
@@ -193,7 +197,7 @@ def map_texts(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def _fill_variables(text: str, secrets: dict[str, str]) -> str:
-    """The text with its variables filled in. Those that have no default are added to `secrets`."""
+    """Return text with environment variables filled in. Add those with no default to `secrets`."""
 
     def value(match: re.Match[str]) -> str:
         variable, default = match.groups()
@@ -279,7 +283,7 @@ class _QueryWriter(Visitor[str]):
         return template.replace("{}", self._literal(plain, _SYNTAX))
 
     def _literal(self, text: str, marks: str) -> str:
-        """The text as it was typed, with a space for each mark that would be read as syntax."""
+        """Return text as it was typed, with a space for each mark that would be read as syntax."""
         reserved = marks if self._syntax.reserved is None else self._syntax.reserved
         words = text.translate(dict.fromkeys(map(ord, f"_{reserved}"), " ")).split()
         if reserved == _SYNTAX:

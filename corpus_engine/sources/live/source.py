@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import math
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -21,11 +22,12 @@ from corpus_engine.protocols import Answers, Note, NoteKind, Source, Wordings
 from corpus_engine.query import QueryLike, as_tree, equivalence_key
 from corpus_engine.sources.live.client import CountReply, ServiceClient
 from corpus_engine.sources.live.definition import HttpRequest, Service, load_service
-from corpus_engine.sources.table_keys import settled
+from corpus_engine.sources.table_keys import smallest_count
 from corpus_engine.units import unit_name
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS answers (query TEXT PRIMARY KEY, hits, approximate, date)"
 _SAVED = "SELECT * FROM answers WHERE query = ?"
+_LARGEST_TOTAL = 10**15
 _TOTAL = ""
 """What the total is saved under: no query is empty."""
 
@@ -43,14 +45,15 @@ class LiveSource(Source):
         self._one_at_a_time = threading.Lock()
         self._dates: set[str] = set()
         self._replies: dict[str, dict[str, CountReply]] = {}
-        self._file = cache_folder() / "live" / f"{self.name[5:]}-{_settings_hash(service)}.sqlite"
+        file_name = f"{service.path.stem}-{_settings_hash(service)}.sqlite"
+        self._file = cache_folder() / "live" / file_name
 
     @cached_property
     def total(self) -> int:
         if number := self._service.settings.total.number:
             return number
         with self._session() as saved:
-            return self._answer(saved, _TOTAL, range(1, 10**15)).hits
+            return self._answer(saved, _TOTAL, range(1, _LARGEST_TOTAL)).hits
 
     def lookup(self, queries: Sequence[QueryLike]) -> Answers:
         keys = [self._key(query) for query in queries]
@@ -73,11 +76,11 @@ class LiveSource(Source):
         return self
 
     def describe(self) -> dict[str, Any]:
-        address = self._client.hidden(self._service.settings.request.url or "")
+        address = self._client.without_secrets(self._service.settings.request.url or "")
         return {
             "kind": "live",
             "fingerprint": None,
-            "host": address.split("//")[-1].split("/")[0].split("?")[0].split("@")[-1],
+            "host": re.split("[/?]", address.split("//")[-1])[0].rpartition("@")[2],
             "first_answer": min(self._dates, default=None),
             "last_answer": max(self._dates, default=None),
         }
@@ -86,21 +89,22 @@ class LiveSource(Source):
         return super().provenance() | self.describe()
 
     def _key(self, query: QueryLike) -> str:
+        """Return the wording in which a query and all its equivalents are sent and saved."""
         return equivalence_key(query, self.token_rule)
 
     def _trusted_wordings(self, key: str) -> list[tuple[str, int]]:
-        """The wordings of a query and their counts, without any approximate 0."""
+        """Return the wordings of a query and their counts, without any approximate 0."""
         replies = self._replies[key].items()
         return [(query, r.hits) for query, r in replies if r.hits or not r.approximate]
 
     def _count(self, key: str) -> tuple[float, Note | None]:
-        """A query's count from its replies, with a note if it is missing or in doubt."""
+        """Return a query's count from its replies, with a note if it is missing or in doubt."""
         if not (rows := self._trusted_wordings(key)):
             reason = f"no count for {key}: the service's approximate 0 may be false"
             return math.nan, Note(NoteKind.MISSING, reason)
-        hits, conflict = settled(key, rows)
+        hits, conflict = smallest_count(key, rows)
         if conflict:
-            return hits, Note(NoteKind.CONFLICT, conflict)
+            return hits, conflict
         if any(reply.approximate for reply in self._replies[key].values()):
             return hits, Note(NoteKind.APPROXIMATE, f"the count for {key} is approximate")
         return hits, None
@@ -138,7 +142,7 @@ class LiveSource(Source):
             ) from None
 
     def _answer(self, saved: sqlite3.Connection, text: str, possible: range) -> CountReply:
-        """The saved reply to a text, or else a new one, saved. Its count must be in `possible`."""
+        """Return the saved reply to a text, or ask and save it. Refuse an impossible count."""
         row = saved.execute(_SAVED, [text]).fetchone()
         row = row or (text, *self._ask(text), datetime.now(UTC).isoformat(timespec="seconds"))
         _, hits, approximate, date = row
@@ -172,7 +176,7 @@ def open_named(name: str, unit: str | None) -> LiveSource:
 
 
 def _settings_hash(service: Service) -> str:
-    """A hash of whatever could change an answer, so that another server's are never reused."""
+    """Return a hash of whatever could change an answer, so that no other server's are reused."""
     settings = service.settings.model_dump(by_alias=True, exclude_none=True)
     asked = [settings["request"] | {"headers": None}, settings["reply"], settings["total"]]
     return hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode()).hexdigest()[:12]
