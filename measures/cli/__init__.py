@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 
 from corpus_engine import HitcountError, InputError, __version__
 from corpus_engine.outputs import all_or_nothing
-from measures.cli.output import check_outputs, say, saying_messages
+from measures.cli.output import check_outputs, say, printing_log
 
 COMMANDS = {
     "index": "build an index from a corpus",
@@ -137,7 +137,7 @@ def _dispatch(argv: list[str]) -> None:
 def _run(command: Callable[[argparse.Namespace], None], args: argparse.Namespace) -> None:
     """Run a command, and put its output files in place only if it succeeds."""
     closed = None
-    with saying_messages(), all_or_nothing():
+    with printing_log(), all_or_nothing():
         check_outputs(args)
         try:
             command(args)

@@ -13,8 +13,8 @@ import argparse
 import math
 from statistics import fmean
 
+from measures.cli.options import add_columns, add_record, add_source, using_source
 from measures.cli.output import add_format, progress, say, show
-from measures.cli.source_options import add_columns, add_record, add_source, chosen_source
 from measures.tasks.coherence import COHERENCES, coherence, measure_names
 
 
@@ -41,7 +41,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     names = measure_names(args.measure or "npmi")
     unit, args.unit = args.unit, args.unit or COHERENCES[names[0]].unit
-    with chosen_source(args) as source, progress("scoring"):
+    with using_source(args) as source, progress("scoring"):
         options = {"top": args.top, "columns": args.columns, "encoding": args.encoding}
         table = coherence(args.topics, names, source, unit=unit, **options)
     show(table, args)

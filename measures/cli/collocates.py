@@ -9,8 +9,8 @@ examples:
 import argparse
 
 from corpus_engine.units import OCCURRENCES
+from measures.cli.options import add_source, using_source
 from measures.cli.output import add_format, say, show
-from measures.cli.source_options import add_source, chosen_source
 from measures.tasks.usage import COLLOCATE_MEASURES, COLLOCATE_WINDOW, LIMIT, collocates
 
 
@@ -37,7 +37,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     options = {"window": args.window, "limit": args.limit, "min_joint": args.min_joint}
-    with chosen_source(args) as source:
+    with using_source(args) as source:
         rows = collocates(args.term, args.measure, source, **options)
     say(
         "{term}: {matches:,} × in the corpus, {window_tokens:,} tokens around it".format_map(

@@ -13,15 +13,15 @@ examples:
 import argparse
 
 from corpus_engine import InputError
-from measures.cli.measure_options import add_measures, add_seed, add_settings, chosen_settings
-from measures.cli.output import add_format, add_output, progress, show
-from measures.cli.source_options import (
+from measures.cli.measure_options import add_measures, add_seed, add_settings, settings_keywords
+from measures.cli.options import (
     add_columns,
     add_record,
     add_unit,
-    chosen_sources,
-    opened_source,
+    open_with_options,
+    using_sources,
 )
+from measures.cli.output import add_format, add_output, progress, show
 from measures.evaluation.comparison import REPORT_SUFFIXES, compare, is_published
 from measures.evaluation.comparison.report import SECTIONS
 from measures.figures import PLOT_SUFFIXES
@@ -77,10 +77,10 @@ def run(args: argparse.Namespace) -> None:
     if args.benchmark is not None and args.pairs is not None:
         raise InputError("give either a benchmark or --pairs FILE, not both.")
     sides = [
-        name if is_published(name, args.encoding) else opened_source(name, args)
+        name if is_published(name, args.encoding) else open_with_options(name, args)
         for name in args.sources
     ]
-    with chosen_sources(args, sides, announce=False) as sources, progress("comparing") as advance:
+    with using_sources(args, sides, announce=False) as sources, progress("comparing") as advance:
         comparison = compare(
             sources,
             args.pairs or args.benchmark,
@@ -93,7 +93,7 @@ def run(args: argparse.Namespace) -> None:
             columns=args.columns,
             encoding=args.encoding,
             progress=advance,
-            **chosen_settings(args),
+            **settings_keywords(args),
         )
     if args.report is not None:
         comparison.write_report(args.report, force=args.force)

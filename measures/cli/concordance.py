@@ -15,9 +15,9 @@ from itertools import chain
 from rich.cells import cell_len, set_cell_size
 
 from corpus_engine.search.snippets import SORTS
+from measures.cli.options import add_source, using_source
 from measures.cli.output import add_format, say, show_parts
-from measures.cli.search import marks
-from measures.cli.source_options import add_source, chosen_source
+from measures.cli.search import match_marks
 from measures.results import Table, readable
 from measures.tasks.usage import CONCORDANCE_WINDOW, LIMIT, concordance_parts
 
@@ -43,7 +43,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     options = {name: vars(args)[name] for name in ("limit", "sample", "seed", "sort", "window")}
-    with chosen_source(args) as source:
+    with using_source(args) as source:
         parts = concordance_parts(" ".join(args.query), source, **options)
         first = next(parts)
         say("showing {lines:,} of {matches:,} for {query}".format_map(first.provenance))
@@ -56,13 +56,15 @@ def run(args: argparse.Namespace) -> None:
 
 def _aligned_lines(rows: Table, width: int) -> str:
     """Return the lines with their matches in one column, and each document's id at the end."""
-    before, after = marks()
+    before, after = match_marks()
     lines = []
     for row in rows:
         text, match = row["text"], row["match"]
         start = text.index(match, len(row["left"]))
-        left, spare = _fitted(text[:start][::-1], width)
-        right, rest = _fitted(text[start + len(match) :], max(width - cell_len(match), width // 2))
+        left, spare = _fit_words(text[:start][::-1], width)
+        right, rest = _fit_words(
+            text[start + len(match) :], max(width - cell_len(match), width // 2)
+        )
         lines.append(
             f"{' ' * spare}{left[::-1]}{before}{match}{after}{right}{' ' * rest}"
             f"  {readable(row['id'])}\n"
@@ -70,7 +72,7 @@ def _aligned_lines(rows: Table, width: int) -> str:
     return "".join(lines)
 
 
-def _fitted(text: str, width: int) -> tuple[str, int]:
+def _fit_words(text: str, width: int) -> tuple[str, int]:
     """Return the whole words that fit in `width` cells of a terminal, and the cells left over."""
     if cell_len(text) > width:
         text = set_cell_size(text, width + 1)

@@ -18,16 +18,16 @@ from contextlib import nullcontext
 
 from corpus_engine import InputError, MissingCount
 from corpus_engine.protocols import TextSource
-from measures.cli.output import add_format, add_output, progress, show, show_parts
-from measures.cli.source_options import (
+from measures.cli.options import (
     add_columns,
     add_record,
     add_scheduler,
     add_source,
-    announced,
-    chosen_sources,
-    opened_source,
+    announce_source,
+    open_with_options,
+    using_sources,
 )
+from measures.cli.output import add_format, add_output, progress, show, show_parts
 from measures.figures import PLOT_SUFFIXES
 from measures.results import Table, tsv_lines
 from measures.tasks.counts import count, count_in_parts
@@ -48,16 +48,16 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.plot and not args.by:
         raise InputError("--plot shows a trend. Name the field to count by, as in --by year.")
-    opened = [opened_source(name, args) for name in args.sources or [None]]
-    with chosen_sources(args, opened, announce=False) as sources:
+    opened = [open_with_options(name, args) for name in args.sources or [None]]
+    with using_sources(args, opened, announce=False) as sources:
         if args.file and not args.by and len(sources) == 1 and isinstance(sources[0], TextSource):
-            _stream(args, sources[0])
+            _stream_counts(args, sources[0])
             return
         options = {name: vars(args)[name] for name in ("by", "file", "columns", "encoding")}
         with progress("counting") if args.file else nullcontext():
             table = count(args.queries, sources, **options)
         for source in opened:
-            announced(source)
+            announce_source(source)
     if args.plot:
         table.plot(args.plot, force=args.force)
     show(table, args)
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
         raise MissingCount(f"{gaps}: {table.missing[0]}")
 
 
-def _stream(args: argparse.Namespace, index: TextSource) -> None:
+def _stream_counts(args: argparse.Namespace, index: TextSource) -> None:
     """Print each part of a file's counts as it is done. An index has no gaps, and so no notes."""
     from corpus_engine.tabular import Origin, input_facts, stream_list
 
@@ -75,7 +75,7 @@ def _stream(args: argparse.Namespace, index: TextSource) -> None:
     def parts() -> Iterator[list[str]]:
         for part in stream_list(args.file, args.columns, encoding=args.encoding):
             if not origins:
-                announced(index)
+                announce_source(index)
             yield part if origins else [*args.queries, *part]
             origins[:] = [part.origin]
 

@@ -14,9 +14,9 @@ examples:
 import argparse
 
 from corpus_engine import InputError
-from measures.cli.measure_options import add_ontology, chosen_settings
+from measures.cli.measure_options import add_ontology, settings_keywords
+from measures.cli.options import add_record, add_source, open_with_options, using_sources
 from measures.cli.output import add_format, progress, say_table, show
-from measures.cli.source_options import add_record, add_source, chosen_sources, opened_source
 from measures.settings import FORMS
 from measures.tasks.disambiguation.ranking import (
     METHODS,
@@ -52,14 +52,14 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    _check(args)
-    opened = opened_source(args.source, args)
+    _check_options(args)
+    opened = open_with_options(args.source, args)
     if args.unit is None:
         opened = in_default_unit(opened, args.method)
-    options = chosen_settings(args)
+    options = settings_keywords(args)
     options.update(method=args.method, unit=opened.unit, encoding=args.encoding)
     quality = None
-    with chosen_sources(args, [opened]) as (source,):
+    with using_sources(args, [opened]) as (source,):
         if args.file is None:
             table = disambiguate(args.words, args.context or "", source, pos=args.pos, **options)
         else:
@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> None:
         say_table(quality)
 
 
-def _check(args: argparse.Namespace) -> None:
+def _check_options(args: argparse.Namespace) -> None:
     if args.file is not None and (args.words or args.context or args.pos):
         raise InputError("--file holds its own words, contexts and tags. Give it or a word.")
     if args.file is None and not args.words:

@@ -14,9 +14,9 @@ examples:
 import argparse
 import sys
 
-from measures.cli.measure_options import add_measures, add_seed, add_settings, chosen_settings
+from measures.cli.measure_options import add_measures, add_seed, add_settings, settings_keywords
+from measures.cli.options import add_columns, add_record, add_source, using_source
 from measures.cli.output import FORMATS, add_format, add_output, progress, say, show
-from measures.cli.source_options import add_columns, add_record, add_source, chosen_source
 from measures.evaluation.agreement import evaluate
 from measures.evaluation.correlation import SIGNIFICANCE
 from measures.figures import PLOT_SUFFIXES
@@ -63,8 +63,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     names = ("columns", "encoding", "seed", "misses", "differences", "growth")
-    options = chosen_settings(args) | {name: vars(args)[name] for name in names}
-    with chosen_source(args) as source, progress("evaluating") as report:
+    options = settings_keywords(args) | {name: vars(args)[name] for name in names}
+    with using_source(args) as source, progress("evaluating") as report:
         found = evaluate(args.benchmarks, args.measures, source, progress=report, **options)
     if args.plot:
         with progress("plotting"):

@@ -19,9 +19,9 @@ from corpus_engine.analysis import DEFAULT_RULE, VERSIONS
 from corpus_engine.corpus.formats import FORMATS
 from corpus_engine.corpus.parts import Options
 from corpus_engine.sources.local import ENGINES, build_index
-from measures.cli.info import facts_of, show_facts
+from measures.cli.info import show_facts, source_facts
+from measures.cli.options import add_scheduler
 from measures.cli.output import add_format, progress, say
-from measures.cli.source_options import add_scheduler
 
 _MOST_LISTED = 10
 
@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> None:
             progress=report,
             **corpus_options(args),
         )
-    facts = facts_of(index)
+    facts = source_facts(index)
     _report_skipped(facts)
     if args.format == "table":
         del facts["unread"], facts["reasons"]

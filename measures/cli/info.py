@@ -15,8 +15,8 @@ from corpus_engine import SourceError
 from corpus_engine.outputs import redacted
 from corpus_engine.protocols import Source
 from corpus_engine.sources.local import index_names
+from measures.cli.options import add_source, open_with_options
 from measures.cli.output import add_format, say, show
-from measures.cli.source_options import add_source, opened_source
 from measures.results import Row, Table, readable
 
 _LISTED = ["name", "fingerprint", "documents", "tokens", "bytes", "note"]
@@ -32,8 +32,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if name := args.source or args.name:
-        source = _opened(name, args)
-        show_facts(facts_of(source), source, args)
+        source = _open_and_verify(name, args)
+        show_facts(source_facts(source), source, args)
         return
     rows = list(_source_rows(args))
     show(Table(rows, _LISTED), args)
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
         raise SourceError(notes[0])
 
 
-def facts_of(source: Source) -> Row:
+def source_facts(source: Source) -> Row:
     """Return a source's description, with the most important facts first."""
     first = {"name": redacted(source.name), "fingerprint": None, "documents": None, "tokens": None}
     return first | {"unit": source.unit, "total": source.total} | source.describe()
@@ -50,7 +50,7 @@ def facts_of(source: Source) -> Row:
 def show_facts(facts: Row, source: Source, args: argparse.Namespace) -> None:
     """Print facts: nested in JSON, as one row in TSV, and a line each for people."""
     if args.format == "table":
-        facts = dict(_unfolded(facts))
+        facts = dict(_flatten(facts))
     if args.format != "json":
         facts = {name: _on_one_line(value) for name, value in facts.items()}
     if args.format != "table":
@@ -62,9 +62,9 @@ def show_facts(facts: Row, source: Source, args: argparse.Namespace) -> None:
             sys.stdout.write(f"{name:<{width}}  {readable(value)}\n")
 
 
-def _opened(name: str | None, args: argparse.Namespace) -> Source:
+def _open_and_verify(name: str | None, args: argparse.Namespace) -> Source:
     """Open a source, and check every byte of it if `--verify` was given."""
-    source = opened_source(name, args)
+    source = open_with_options(name, args)
     if args.verify:
         source.verify()
         say(f"verified: every byte of {source.name} is as it was written")
@@ -78,7 +78,7 @@ def _source_rows(args: argparse.Namespace) -> Iterator[Row]:
         if name in seen:
             continue
         try:
-            facts = facts_of(_opened(name, args))
+            facts = source_facts(_open_and_verify(name, args))
         except SourceError as error:
             facts = {"name": name, "note": str(error)}
         if args.format == "table" and facts.get("fingerprint"):
@@ -87,11 +87,11 @@ def _source_rows(args: argparse.Namespace) -> Iterator[Row]:
         yield {column: facts.get(column) for column in _LISTED}
 
 
-def _unfolded(facts: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flatten(facts: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Yield nested facts with dotted names."""
     for name, value in facts.items():
         if isinstance(value, dict):
-            yield from _unfolded(value, f"{prefix}{name}.")
+            yield from _flatten(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
 

@@ -11,15 +11,15 @@ examples:
 import argparse
 
 from corpus_engine import InputError
-from measures.cli.measure_options import add_measures, add_settings, chosen_settings
-from measures.cli.output import add_format, add_output, progress, say, show, show_parts
-from measures.cli.source_options import (
+from measures.cli.measure_options import add_measures, add_settings, settings_keywords
+from measures.cli.options import (
     add_columns,
     add_record,
     add_scheduler,
     add_source,
-    chosen_source,
+    using_source,
 )
+from measures.cli.output import add_format, add_output, progress, say, show, show_parts
 from measures.figures import PLOT_SUFFIXES
 from measures.tasks.matrices import DEFAULT_MEASURE, matrix
 
@@ -52,9 +52,9 @@ def run(args: argparse.Namespace) -> None:
     if bool(args.terms) == (args.file is not None):
         raise InputError("give either some terms or --file FILE.")
     terms = args.terms[0] if len(args.terms) == 1 else args.terms or args.file
-    options = chosen_settings(args) | {"columns": args.columns, "encoding": args.encoding}
+    options = settings_keywords(args) | {"columns": args.columns, "encoding": args.encoding}
     options |= {"against": args.against, "distance": args.distance, "clusters": args.clusters}
-    with chosen_source(args) as source, progress("scoring") as report:
+    with using_source(args) as source, progress("scoring") as report:
         found = matrix(terms, ",".join(args.measures or ()), source, progress=report, **options)
     has_dropped = args.distance or args.clusters is not None
     for term, reason in found.unanswered.items():

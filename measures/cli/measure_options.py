@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from measures.catalogue import MEASURES
-from measures.cli.source_options import column_names
+from measures.cli.options import parse_columns
 from measures.settings import FORMS, SYNONYMS, Settings
 
 
@@ -41,7 +41,7 @@ def add_ontology(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--ontology", help="wordnet (the default), nltk:NAME, a file, or none")
     parser.add_argument(
         "--ontology-columns",
-        type=column_names,
+        type=parse_columns,
         metavar="CHILD,PARENT",
         help="the columns of an ontology that is a table, by name or number (default: recognised)",
     )
@@ -97,7 +97,7 @@ def weights(text: str) -> list[float]:
     return [float(part) for part in text.split(",")]
 
 
-def chosen_settings(args: argparse.Namespace) -> dict[str, Any]:
+def settings_keywords(args: argparse.Namespace) -> dict[str, Any]:
     """Return the fields of `Settings` that were given, as keywords."""
     given = {field.name: vars(args).get(field.name) for field in fields(Settings)}
     del given["encoding"]  # A command passes it on itself, as it serves other files too.

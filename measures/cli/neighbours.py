@@ -9,9 +9,9 @@ examples:
 
 import argparse
 
-from measures.cli.measure_options import add_measures, add_settings, chosen_settings
+from measures.cli.measure_options import add_measures, add_settings, settings_keywords
+from measures.cli.options import add_record, add_source, using_source
 from measures.cli.output import add_format, progress, say, show
-from measures.cli.source_options import add_record, add_source, chosen_source
 from measures.tasks.neighbours import DEFAULT_MEASURE, neighbours
 
 
@@ -34,9 +34,9 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options, measure = chosen_settings(args), ",".join(args.measures or ())
+    options, measure = settings_keywords(args), ",".join(args.measures or ())
     options["encoding"] = args.encoding
-    with chosen_source(args) as source, progress("searching"):
+    with using_source(args) as source, progress("searching"):
         found = neighbours(
             args.term, measure, source, limit=args.limit, min_hits=args.min_hits, **options
         )

@@ -10,8 +10,8 @@ import argparse
 import sys
 
 from corpus_engine.units import OCCURRENCES
+from measures.cli.options import add_source, using_source
 from measures.cli.output import add_format, say, show, show_parts
-from measures.cli.source_options import add_source, chosen_source
 from measures.tasks.usage import LIMIT, LongList, ngrams
 
 
@@ -34,7 +34,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with chosen_source(args) as source:
+    with using_source(args) as source:
         rows = ngrams(args.pattern, source, limit=args.limit)
     if not rows:
         say(f"nothing matches {rows.provenance['pattern']}")

@@ -89,7 +89,7 @@ class _Messages(logging.Handler):
 
 
 @contextmanager
-def saying_messages() -> Iterator[None]:
+def printing_log() -> Iterator[None]:
     """Print what the library logs during the block."""
     logger, handler = logging.getLogger("hitcount"), _Messages()
     level, propagates = logger.level, logger.propagate

@@ -11,8 +11,8 @@ examples:
 import argparse
 
 from corpus_engine import MissingCount
+from measures.cli.options import add_record, add_source, using_source
 from measures.cli.output import add_format, progress, show
-from measures.cli.source_options import add_record, add_source, chosen_source
 from measures.evaluation.reproduction import reproduce
 
 
@@ -28,7 +28,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with chosen_source(args) as source, progress("reproducing") as report:
+    with using_source(args) as source, progress("reproducing") as report:
         table = reproduce(source, unit=args.unit, semcor=args.semcor, progress=report)
     show(table, args)
     if lacking := sum(1 for row in table if row["missing"]):

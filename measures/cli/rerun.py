@@ -12,8 +12,8 @@ import argparse
 import sys
 
 from corpus_engine import SourceError
+from measures.cli.options import add_encoding, open_with_options
 from measures.cli.output import add_format, say, show
-from measures.cli.source_options import add_encoding, opened_source
 from measures.tasks.rerun import rerun
 
 
@@ -33,7 +33,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    source = None if args.source is None else opened_source(args.source, args)
+    source = None if args.source is None else open_with_options(args.source, args)
     result = rerun(args.record, source, inputs=args.inputs, encoding=args.encoding, check=False)
     for at, table in enumerate([result] if args.format == "json" else result.tables):
         sys.stdout.write("\n" if at else "")

@@ -15,15 +15,15 @@ examples:
 import argparse
 
 from corpus_engine import InputError
-from measures.cli.measure_options import add_measures, add_settings, chosen_settings
-from measures.cli.output import add_format, progress, show
-from measures.cli.source_options import (
+from measures.cli.measure_options import add_measures, add_settings, settings_keywords
+from measures.cli.options import (
     add_columns,
     add_record,
     add_scheduler,
     add_source,
-    chosen_source,
+    using_source,
 )
+from measures.cli.output import add_format, progress, show
 from measures.scoring import explain_pairs, score_pairs, score_sets
 
 
@@ -58,9 +58,9 @@ def run(args: argparse.Namespace) -> None:
         )
     if is_set and args.explain:
         raise InputError("--explain is for pairs. hitcount count gives the counts of a set.")
-    options = chosen_settings(args) | {"encoding": args.encoding}
+    options = settings_keywords(args) | {"encoding": args.encoding}
     call = explain_pairs if args.explain else score_pairs
-    with chosen_source(args) as source:
+    with using_source(args) as source:
         if is_set:
             table = score_sets([args.terms], source, **options)
         elif args.pairs is None:

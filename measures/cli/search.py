@@ -12,8 +12,8 @@ import sys
 
 from corpus_engine.search import Hit, Results, search
 from corpus_engine.search.snippets import marked
+from measures.cli.options import add_source, using_source
 from measures.cli.output import add_format, say, show
-from measures.cli.source_options import add_source, chosen_source
 from measures.results import Table, readable
 
 _COLUMNS = ["id", "title", "score", "rank", "url", "snippet"]
@@ -34,7 +34,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with chosen_source(args) as source:
+    with using_source(args) as source:
         results = search(source, " ".join(args.query), args.limit, args.offset)
     say(_summary(results))
     if args.format == "table":
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     show(Table(map(dict, results.rows), _COLUMNS, {**results.provenance, **facts}), args)
 
 
-def marks() -> tuple[str, str]:
+def match_marks() -> tuple[str, str]:
     """Return what is printed before and after a match: colour on a terminal, or else brackets."""
     is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     return ("\x1b[1;33m", "\x1b[0m") if is_coloured else ("[", "]")
@@ -69,6 +69,6 @@ def _hit_text(hit: Hit) -> str:
     lines = [
         readable(f"{hit['title']}  (id {hit['id']}, score {hit['score']:.4f})").lstrip(),
         readable(hit["url"]),
-        marked(hit["snippet"], hit["highlights"], *marks()),
+        marked(hit["snippet"], hit["highlights"], *match_marks()),
     ]
     return f"{hit['rank']:>3}. " + "\n     ".join(filter(None, lines)) + "\n"

@@ -9,9 +9,9 @@ examples:
 import argparse
 from contextlib import suppress
 
-from measures.cli.measure_options import add_settings, chosen_settings
+from measures.cli.measure_options import add_settings, settings_keywords
+from measures.cli.options import add_source, using_source
 from measures.cli.output import say
-from measures.cli.source_options import add_source, chosen_source
 from measures.web.server import LOOPBACK, serve
 
 
@@ -28,8 +28,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with chosen_source(args) as source, suppress(KeyboardInterrupt):
-        options = chosen_settings(args) | {"encoding": args.encoding}
+    with using_source(args) as source, suppress(KeyboardInterrupt):
+        options = settings_keywords(args) | {"encoding": args.encoding}
         serve(source, host=args.host, port=args.port, ready=_announce, **options)
 
 

@@ -62,14 +62,14 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def column_names(text: str) -> list[str]:
+def parse_columns(text: str) -> list[str]:
     return [column.strip() for column in text.split(",")]
 
 
 def add_columns(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--columns",
-        type=column_names,
+        type=parse_columns,
         metavar="A,B,...",
         help="the file's columns to read, by header name or by number from 1 (default: detected)",
     )
@@ -86,35 +86,35 @@ def add_encoding(parser: argparse._ActionsContainer) -> None:
         )
 
 
-def announced(source: Source) -> Source:
+def announce_source(source: Source) -> Source:
     say(f"source: {source.name} ({source.unit}, N = {source.total:,})")
     return source
 
 
-def opened_source(name: str | None, args: argparse.Namespace) -> Source:
+def open_with_options(name: str | None, args: argparse.Namespace) -> Source:
     """Open a source in the unit and the encoding that the options give."""
     return open_source(name, vars(args).get("unit"), encoding=vars(args).get("encoding"))
 
 
 @contextmanager
-def chosen_source(args: argparse.Namespace) -> Iterator[Source]:
-    """Yield the source that `-s` names, announced on stderr, and recorded if that is asked for."""
-    with chosen_sources(args, [opened_source(args.source, args)]) as (source,):
+def using_source(args: argparse.Namespace) -> Iterator[Source]:
+    """Yield the source that `-s` names, announce_source on stderr, and recorded if that is asked for."""
+    with using_sources(args, [open_with_options(args.source, args)]) as (source,):
         yield source
 
 
 @contextmanager
-def chosen_sources(
+def using_sources(
     args: argparse.Namespace, opened: Sequence[Source | Other], *, announce: bool = True
 ) -> Iterator[list[Source | Other]]:
-    """Yield the sources as `chosen_source` does, and any other items as they are."""
+    """Yield the sources as `using_source` does, and any other items as they are."""
     ready, given = list(opened), vars(args)
     places = {at: item for at, item in enumerate(opened) if isinstance(item, Source)}
     records = _record_paths(given.get("record"), list(places))
     with ExitStack() as stack:
         for at, source in places.items():
             if announce:
-                announced(source)
+                announce_source(source)
             if scheduler := given.get("scheduler"):
                 source = stack.enter_context(source.on_cluster(scheduler))
             ready[at] = stack.enter_context(recorded(source, records.get(at), args))
