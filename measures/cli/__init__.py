@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 
 from corpus_engine import HitcountError, InputError, __version__
 from corpus_engine.outputs import all_or_nothing
-from measures.cli.output import check_outputs, say, printing_log
+from measures.cli.output import check_outputs, printing_log, say
 
 COMMANDS = {
     "index": "build an index from a corpus",
@@ -59,6 +59,8 @@ class _StoreOnce(argparse.Action):
 
 
 class _ArgumentParser(argparse.ArgumentParser):
+    """A parser that raises its errors, and refuses a repeated option."""
+
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.register("action", None, _StoreOnce)

@@ -13,7 +13,14 @@ import argparse
 import math
 from statistics import fmean
 
-from measures.cli.options import add_columns, add_record, add_source, using_source
+from measures.cli.options import (
+    add_columns,
+    add_integer,
+    add_record,
+    add_source,
+    keywords,
+    using_source,
+)
 from measures.cli.output import add_format, progress, say, show
 from measures.tasks.coherence import COHERENCES, coherence, measure_names
 
@@ -29,9 +36,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help=f"{', '.join(COHERENCES)}; may be repeated (default: npmi)",
     )
-    parser.add_argument(
-        "--top", type=int, default=10, metavar="N", help="words of each topic (default: 10)"
-    )
+    add_integer(parser, "--top", "words of each topic", 10)
     add_columns(parser)
     add_source(parser, default_unit="passage:10 for npmi and uci, document for umass")
     add_record(parser)
@@ -40,9 +45,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     names = measure_names(args.measure or "npmi")
+    # Each measure has its own default unit. The source is opened in that of the first.
     unit, args.unit = args.unit, args.unit or COHERENCES[names[0]].unit
     with using_source(args) as source, progress("scoring"):
-        options = {"top": args.top, "columns": args.columns, "encoding": args.encoding}
+        options = keywords(args, "top", "columns", "encoding")
         table = coherence(args.topics, names, source, unit=unit, **options)
     show(table, args)
     for name, counted in table.provenance["settings"]["units"].items():

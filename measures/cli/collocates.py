@@ -8,8 +8,7 @@ examples:
 
 import argparse
 
-from corpus_engine.units import OCCURRENCES
-from measures.cli.options import add_source, using_source
+from measures.cli.options import add_integer, add_source, keywords, using_source
 from measures.cli.output import add_format, say, show
 from measures.tasks.usage import COLLOCATE_MEASURES, COLLOCATE_WINDOW, LIMIT, collocates
 
@@ -23,25 +22,17 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         default=COLLOCATE_MEASURES[0],
         help=f"what ranks the words (default: {COLLOCATE_MEASURES[0]})",
     )
-    for option, default, help in [
-        ("--window", COLLOCATE_WINDOW, "the tokens on each side of the term"),
-        ("--min-joint", 1, "leave out words that are in the windows less often"),
-        ("--limit", LIMIT, "how many to show, or 0 for all"),
-    ]:
-        help += f" (default: {default})"
-        parser.add_argument(option, type=int, default=default, metavar="N", help=help)
+    add_integer(parser, "--window", "the tokens on each side of the term", COLLOCATE_WINDOW)
+    add_integer(parser, "--min-joint", "leave out words that are in the windows less often", 1)
+    add_integer(parser, "--limit", "how many to show, or 0 for all", LIMIT)
     add_source(parser, default_unit=None)
     add_format(parser)
-    parser.set_defaults(unit=OCCURRENCES)
 
 
 def run(args: argparse.Namespace) -> None:
-    options = {"window": args.window, "limit": args.limit, "min_joint": args.min_joint}
+    options = keywords(args, "window", "limit", "min_joint")
     with using_source(args) as source:
         rows = collocates(args.term, args.measure, source, **options)
-    say(
-        "{term}: {matches:,} × in the corpus, {window_tokens:,} tokens around it".format_map(
-            rows.provenance
-        )
-    )
+    summary = "{term}: {matches:,} × in the corpus, {window_tokens:,} tokens around it"
+    say(summary.format_map(rows.provenance))
     show(rows, args)

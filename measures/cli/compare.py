@@ -18,6 +18,7 @@ from measures.cli.options import (
     add_columns,
     add_record,
     add_unit,
+    keywords,
     open_with_options,
     using_sources,
 )
@@ -76,25 +77,15 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.benchmark is not None and args.pairs is not None:
         raise InputError("give either a benchmark or --pairs FILE, not both.")
-    sides = [
+    opened = [
         name if is_published(name, args.encoding) else open_with_options(name, args)
         for name in args.sources
     ]
-    with using_sources(args, sides, announce=False) as sources, progress("comparing") as advance:
-        comparison = compare(
-            sources,
-            args.pairs or args.benchmark,
-            args.measures,
-            terms=args.terms,
-            unit=args.unit,
-            growth=args.growth,
-            section=args.section,
-            seed=args.seed,
-            columns=args.columns,
-            encoding=args.encoding,
-            progress=advance,
-            **settings_keywords(args),
-        )
+    options = keywords(args, "terms", "unit", "growth", "section", "seed", "columns")
+    options |= settings_keywords(args)
+    with using_sources(args, opened) as sources, progress("comparing") as report:
+        pairs = args.pairs or args.benchmark
+        comparison = compare(sources, pairs, args.measures, progress=report, **options)
     if args.report is not None:
         comparison.write_report(args.report, force=args.force)
     if args.plot is not None:

@@ -15,9 +15,8 @@ from itertools import chain
 from rich.cells import cell_len, set_cell_size
 
 from corpus_engine.search.snippets import SORTS
-from measures.cli.options import add_source, using_source
-from measures.cli.output import add_format, say, show_parts
-from measures.cli.search import match_marks
+from measures.cli.options import add_integer, add_source, keywords, using_source
+from measures.cli.output import add_format, match_marks, say, show_parts
 from measures.results import Table, readable
 from measures.tasks.usage import CONCORDANCE_WINDOW, LIMIT, concordance_parts
 
@@ -30,19 +29,17 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         "query", nargs="+", metavar="QUERY", help="the query; several arguments are joined"
     )
     parser.add_argument("--sort", choices=SORTS, help="by the words on that side of the match")
-    for option, default, help in [
-        ("--limit", None, f"how many to show, or 0 for all (default: {LIMIT}, or the sample)"),
-        ("--sample", 0, "pick this many at random from all the matches"),
-        ("--seed", 0, "of the sample (default: 0)"),
-        ("--window", CONCORDANCE_WINDOW, "the tokens on each side (default: %(default)s)"),
-    ]:
-        parser.add_argument(option, type=int, default=default, metavar="N", help=help)
+    limit_help = f"how many to show, or 0 for all (default: {LIMIT}, or the sample)"
+    add_integer(parser, "--limit", limit_help)
+    add_integer(parser, "--sample", "pick this many at random, or with 0 keep all matches", 0)
+    add_integer(parser, "--seed", "of the sample", 0)
+    add_integer(parser, "--window", "the tokens on each side", CONCORDANCE_WINDOW)
     add_source(parser)
     add_format(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    options = {name: vars(args)[name] for name in ("limit", "sample", "seed", "sort", "window")}
+    options = keywords(args, "limit", "sample", "seed", "sort", "window")
     with using_source(args) as source:
         parts = concordance_parts(" ".join(args.query), source, **options)
         first = next(parts)

@@ -24,6 +24,7 @@ from measures.cli.options import (
     add_scheduler,
     add_source,
     announce_source,
+    keywords,
     open_with_options,
     using_sources,
 )
@@ -49,11 +50,11 @@ def run(args: argparse.Namespace) -> None:
     if args.plot and not args.by:
         raise InputError("--plot shows a trend. Name the field to count by, as in --by year.")
     opened = [open_with_options(name, args) for name in args.sources or [None]]
-    with using_sources(args, opened, announce=False) as sources:
+    with using_sources(args, opened) as sources:
         if args.file and not args.by and len(sources) == 1 and isinstance(sources[0], TextSource):
             _stream_counts(args, sources[0])
             return
-        options = {name: vars(args)[name] for name in ("by", "file", "columns", "encoding")}
+        options = keywords(args, "by", "file", "columns", "encoding")
         with progress("counting") if args.file else nullcontext():
             table = count(args.queries, sources, **options)
         for source in opened:
@@ -73,6 +74,7 @@ def _stream_counts(args: argparse.Namespace, index: TextSource) -> None:
     origins: list[Origin] = []
 
     def parts() -> Iterator[list[str]]:
+        """Yield the queries in parts, and keep the last origin, which covers the whole file."""
         for part in stream_list(args.file, args.columns, encoding=args.encoding):
             if not origins:
                 announce_source(index)

@@ -15,10 +15,16 @@ import argparse
 
 from corpus_engine import InputError
 from measures.cli.measure_options import add_ontology, settings_keywords
-from measures.cli.options import add_record, add_source, open_with_options, using_sources
+from measures.cli.options import (
+    add_record,
+    add_source,
+    keywords,
+    open_with_options,
+    using_source,
+)
 from measures.cli.output import add_format, progress, say_table, show
 from measures.settings import FORMS
-from measures.tasks.disambiguation.ranking import (
+from measures.tasks.disambiguation import (
     METHODS,
     disambiguate,
     disambiguate_file,
@@ -56,14 +62,13 @@ def run(args: argparse.Namespace) -> None:
     opened = open_with_options(args.source, args)
     if args.unit is None:
         opened = in_default_unit(opened, args.method)
-    options = settings_keywords(args)
-    options.update(method=args.method, unit=opened.unit, encoding=args.encoding)
+    options = settings_keywords(args) | {"method": args.method, "unit": opened.unit}
     quality = None
-    with using_sources(args, [opened]) as (source,):
+    with using_source(args, opened) as source:
         if args.file is None:
             table = disambiguate(args.words, args.context or "", source, pos=args.pos, **options)
         else:
-            options |= {"gold": args.gold, "summary": args.summary}
+            options |= keywords(args, "gold", "summary")
             with progress("disambiguating") as report:
                 table = disambiguate_file(args.file, source, progress=report, **options)
             quality = table.quality
@@ -73,6 +78,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _check_options(args: argparse.Namespace) -> None:
+    """Raise for options that do not go together, or that lack the one they depend on."""
     if args.file is not None and (args.words or args.context or args.pos):
         raise InputError("--file holds its own words, contexts and tags. Give it or a word.")
     if args.file is None and not args.words:

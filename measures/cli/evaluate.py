@@ -14,8 +14,21 @@ examples:
 import argparse
 import sys
 
-from measures.cli.measure_options import add_measures, add_seed, add_settings, settings_keywords
-from measures.cli.options import add_columns, add_record, add_source, using_source
+from measures.cli.measure_options import (
+    add_measures,
+    add_seed,
+    add_settings,
+    say_what_a_record_leaves_out,
+    settings_keywords,
+)
+from measures.cli.options import (
+    add_columns,
+    add_record,
+    add_source,
+    keywords,
+    open_with_options,
+    using_source,
+)
 from measures.cli.output import FORMATS, add_format, add_output, progress, say, show
 from measures.evaluation.agreement import evaluate
 from measures.evaluation.correlation import SIGNIFICANCE
@@ -32,8 +45,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_columns(parser)
     add_measures(parser)
-    closer = parser.add_mutually_exclusive_group()
-    closer.add_argument(
+    details = parser.add_mutually_exclusive_group()
+    details.add_argument(
         "--misses",
         type=int,
         nargs="?",
@@ -41,12 +54,12 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="list each measure's N worst pairs (alone: 10); TSV and JSON then hold only these",
     )
-    closer.add_argument(
+    details.add_argument(
         "--differences",
         action="store_true",
         help="test each two measures against each other; TSV and JSON then hold only these",
     )
-    closer.add_argument(
+    details.add_argument(
         "--growth",
         action="store_true",
         help="repeat on ever larger samples of the index; TSV and JSON then hold only these",
@@ -62,9 +75,11 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    names = ("columns", "encoding", "seed", "misses", "differences", "growth")
-    options = settings_keywords(args) | {name: vars(args)[name] for name in names}
-    with using_source(args) as source, progress("evaluating") as report:
+    options = settings_keywords(args)
+    options |= keywords(args, "columns", "seed", "misses", "differences", "growth")
+    opened = open_with_options(args.source, args)
+    with using_source(args, opened) as source, progress("evaluating") as report:
+        say_what_a_record_leaves_out(args, opened)
         found = evaluate(args.benchmarks, args.measures, source, progress=report, **options)
     if args.plot:
         with progress("plotting"):

@@ -20,10 +20,11 @@ from corpus_engine.corpus.formats import FORMATS
 from corpus_engine.corpus.parts import Options
 from corpus_engine.sources.local import ENGINES, build_index
 from measures.cli.info import show_facts, source_facts
-from measures.cli.options import add_scheduler
+from measures.cli.options import add_scheduler, keywords
 from measures.cli.output import add_format, progress, say
 
 _MOST_LISTED = 10
+_CORPUS_OPTIONS = [name for name in Options._fields if name != "is_sole_input"]
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,27 +52,18 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         default=DEFAULT_RULE.version,
         help="1 rebuilds a fingerprint that was published under it (default: %(default)s)",
     )
-    add_corpus_options(parser)
+    _add_corpus_options(parser)
     add_format(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    name, start = _default_name(args.inputs) if args.name is None else args.name, time.monotonic()
+    start = time.monotonic()
+    name = _default_name(args.inputs) if args.name is None else args.name
+    options = keywords(args, "jobs", "scheduler", "force", "engine", "language")
+    options |= keywords(args, "token_rule", "keep_case", "pretokenized", *_CORPUS_OPTIONS)
     with progress(f"indexing {name}") as report:
         index = build_index(
-            args.inputs,
-            name,
-            jobs=args.jobs,
-            text=not args.no_text,
-            force=args.force,
-            token_rule=args.token_rule,
-            keep_case=args.keep_case,
-            pretokenized=args.pretokenized,
-            language=args.language,
-            engine=args.engine,
-            scheduler=args.scheduler,
-            progress=report,
-            **corpus_options(args),
+            args.inputs, name, text=not args.no_text, paths_only=True, progress=report, **options
         )
     facts = source_facts(index)
     _report_skipped(facts)
@@ -106,7 +98,8 @@ def _report_skipped(facts: dict[str, Any]) -> None:
                 say(f"  {example}")
 
 
-def add_corpus_options(parser: argparse.ArgumentParser) -> None:
+def _add_corpus_options(parser: argparse.ArgumentParser) -> None:
+    """Declare the options that say how to read the corpus."""
     add = parser.add_argument_group("reading the corpus").add_argument
     add(
         "--text-column",
@@ -135,9 +128,3 @@ def add_corpus_options(parser: argparse.ArgumentParser) -> None:
     add("--config", metavar="NAME", help="the configuration of an hf: data set")
     add("--split", metavar="NAME", help="the split of a data set (default for hf: train)")
     add("--revision", metavar="COMMIT", help="the commit, tag or branch of an hf: data set")
-
-
-def corpus_options(args: argparse.Namespace) -> dict[str, Any]:
-    """The keyword arguments for `read_corpus`."""
-    names = [name for name in Options._fields if name != "is_sole_input"]
-    return {name: getattr(args, name) for name in names} | {"paths_only": True}

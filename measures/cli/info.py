@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from corpus_engine import SourceError
+from corpus_engine import InputError, SourceError
 from corpus_engine.outputs import redacted
 from corpus_engine.protocols import Source
 from corpus_engine.sources.local import index_names
@@ -21,6 +21,7 @@ from measures.results import Row, Table, readable
 
 _LISTED = ["name", "fingerprint", "documents", "tokens", "bytes", "note"]
 _SHORT_FINGERPRINT = 12
+_MOST_ITEMS = 10
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +32,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.source and args.name and args.source != args.name:
+        raise InputError(f"info describes one source. Choose {args.name} or {args.source}.")
     if name := args.source or args.name:
         source = _open_and_verify(name, args)
         show_facts(source_facts(source), source, args)
@@ -103,6 +106,6 @@ def _on_one_line(value: Any) -> Any:
             f"{key} {_on_one_line(item)}" for key, item in value.items() if item is not None
         )
     if isinstance(value, list):
-        more = [f"and {len(value) - 10:,} more"] if len(value) > 10 else []
-        return "; ".join([str(_on_one_line(item)) for item in value[:10]] + more)
+        more = [f"and {len(value) - _MOST_ITEMS:,} more"] if len(value) > _MOST_ITEMS else []
+        return "; ".join([str(_on_one_line(item)) for item in value[:_MOST_ITEMS]] + more)
     return value

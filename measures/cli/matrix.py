@@ -17,6 +17,7 @@ from measures.cli.options import (
     add_record,
     add_scheduler,
     add_source,
+    keywords,
     using_source,
 )
 from measures.cli.output import add_format, add_output, progress, say, show, show_parts
@@ -52,8 +53,7 @@ def run(args: argparse.Namespace) -> None:
     if bool(args.terms) == (args.file is not None):
         raise InputError("give either some terms or --file FILE.")
     terms = args.terms[0] if len(args.terms) == 1 else args.terms or args.file
-    options = settings_keywords(args) | {"columns": args.columns, "encoding": args.encoding}
-    options |= {"against": args.against, "distance": args.distance, "clusters": args.clusters}
+    options = settings_keywords(args) | keywords(args, "columns", "against", "distance", "clusters")
     with using_source(args) as source, progress("scoring") as report:
         found = matrix(terms, ",".join(args.measures or ()), source, progress=report, **options)
     has_dropped = args.distance or args.clusters is not None

@@ -4,8 +4,10 @@ import argparse
 from dataclasses import fields
 from typing import Any
 
+from corpus_engine.protocols import Source, TextSource
 from measures.catalogue import MEASURES
-from measures.cli.options import parse_columns
+from measures.cli.options import add_integer, parse_columns
+from measures.cli.output import say
 from measures.settings import FORMS, SYNONYMS, Settings
 
 
@@ -23,6 +25,7 @@ def add_measures(parser: argparse.ArgumentParser, default: str = "the main ones"
 
 
 def _measures_help() -> str:
+    """Return the list of measures that ends a command's help."""
     lines = ["measures (* marks the main ones):"]
     for measure in MEASURES.values():
         name = measure.name + ("*" if measure.default else "")
@@ -32,12 +35,12 @@ def _measures_help() -> str:
 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--seed", type=int, default=0, metavar="N", help="of resamples and samples (default: 0)"
-    )
+    """Declare `--seed`."""
+    add_integer(parser, "--seed", "of resamples and samples", 0)
 
 
 def add_ontology(parser: argparse._ActionsContainer) -> None:
+    """Declare `--ontology`, `--ontology-columns` and `--language`."""
     parser.add_argument("--ontology", help="wordnet (the default), nltk:NAME, a file, or none")
     parser.add_argument(
         "--ontology-columns",
@@ -84,12 +87,8 @@ def add_settings(parser: argparse.ArgumentParser, *, right: bool = True) -> None
         metavar="W0,W1",
         help="for rel: of the labels and of the context (default: 0.5,0.5)",
     )
-    group.add_argument(
-        "--max-labels", type=int, metavar="N", help="for rel: labels of a term (default: 4)"
-    )
-    group.add_argument(
-        "--max-context", type=int, metavar="N", help="for rel: context terms (default: 3)"
-    )
+    add_integer(group, "--max-labels", "for rel: labels of a term (default: 4)")
+    add_integer(group, "--max-context", "for rel: context terms (default: 3)")
 
 
 def weights(text: str) -> list[float]:
@@ -100,5 +99,10 @@ def weights(text: str) -> list[float]:
 def settings_keywords(args: argparse.Namespace) -> dict[str, Any]:
     """Return the fields of `Settings` that were given, as keywords."""
     given = {field.name: vars(args).get(field.name) for field in fields(Settings)}
-    del given["encoding"]  # A command passes it on itself, as it serves other files too.
     return {name: value for name, value in given.items() if value is not None}
+
+
+def say_what_a_record_leaves_out(args: argparse.Namespace, source: Source) -> None:
+    """Say so if `--record` will drop measures that the same command gives without it."""
+    if args.record and args.measures in (None, ["all"]) and isinstance(source, TextSource):
+        say("a record leaves out similarity and relatedness, which need the index, unless named.")

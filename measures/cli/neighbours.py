@@ -10,7 +10,7 @@ examples:
 import argparse
 
 from measures.cli.measure_options import add_measures, add_settings, settings_keywords
-from measures.cli.options import add_record, add_source, using_source
+from measures.cli.options import add_integer, add_record, add_source, keywords, using_source
 from measures.cli.output import add_format, progress, say, show
 from measures.tasks.neighbours import DEFAULT_MEASURE, neighbours
 
@@ -18,14 +18,9 @@ from measures.tasks.neighbours import DEFAULT_MEASURE, neighbours
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("term", metavar="TERM", help="a word, a phrase or an identifier")
     add_measures(parser, DEFAULT_MEASURE)
-    parser.add_argument(
-        "--limit", type=int, default=10, metavar="N", help="how many to show (default: 10)"
-    )
-    parser.add_argument(
-        "--min-hits",
-        type=int,
-        metavar="N",
-        help="leave out rarer terms (default: 5, or more in a large corpus)",
+    add_integer(parser, "--limit", "how many to show", 10)
+    add_integer(
+        parser, "--min-hits", "leave out rarer terms (default: 5, or more in a large corpus)"
     )
     add_source(parser)
     add_record(parser)
@@ -34,12 +29,9 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options, measure = settings_keywords(args), ",".join(args.measures or ())
-    options["encoding"] = args.encoding
+    options = settings_keywords(args) | keywords(args, "limit", "min_hits")
     with using_source(args) as source, progress("searching"):
-        found = neighbours(
-            args.term, measure, source, limit=args.limit, min_hits=args.min_hits, **options
-        )
+        found = neighbours(args.term, ",".join(args.measures or ()), source, **options)
     if note := found.provenance["note"]:
         say(note)
     show(found, args)

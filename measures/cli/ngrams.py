@@ -9,8 +9,7 @@ examples:
 import argparse
 import sys
 
-from corpus_engine.units import OCCURRENCES
-from measures.cli.options import add_source, using_source
+from measures.cli.options import add_integer, add_source, using_source
 from measures.cli.output import add_format, say, show, show_parts
 from measures.tasks.usage import LIMIT, LongList, ngrams
 
@@ -21,16 +20,9 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATTERN",
         help="a phrase in double quotes, whose parts may be *, prefix* or this|that",
     )
-    parser.add_argument(
-        "--limit",
-        type=int,
-        default=LIMIT,
-        metavar="N",
-        help=f"how many to show, or 0 for all (default: {LIMIT})",
-    )
+    add_integer(parser, "--limit", "how many to show, or 0 for all", LIMIT)
     add_source(parser, default_unit=None)
     add_format(parser)
-    parser.set_defaults(unit=OCCURRENCES)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,15 +1,15 @@
-"""The options that choose a source and read users' files, the same in every command."""
+"""The options that commands share: choosing and recording a source, and reading users' files."""
 
 import argparse
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from corpus_engine import InputError
-from corpus_engine.protocols import Source, TextSource
+from corpus_engine.protocols import Source
 from corpus_engine.sources import open_source
-from corpus_engine.units import DOCUMENT
+from corpus_engine.units import DOCUMENT, OCCURRENCES
 from measures.cli.output import add_output, say
 
 Other = TypeVar("Other")
@@ -20,10 +20,27 @@ _SOURCES = (
 )
 
 
+def keywords(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Return the named options, to pass on as a library call's keywords."""
+    return {name: vars(args)[name] for name in names}
+
+
+def add_integer(
+    parser: argparse._ActionsContainer, option: str, help: str, default: int | None = None
+) -> None:
+    """Declare an option that takes a whole number, with any default shown in its help."""
+    help += "" if default is None else f" (default: {default})"
+    parser.add_argument(option, type=int, default=default, metavar="N", help=help)
+
+
 def add_source(
     parser: argparse.ArgumentParser, *, default_unit: str | None = DOCUMENT, several: bool = False
 ) -> None:
-    """Declare `-s`, which sets `source`, or `sources` if it may be repeated."""
+    """Declare `-s`, `--unit` and `--encoding`.
+
+    With `several`, `-s` may be repeated, and sets `sources`. `default_unit` is for the help; None
+    is for a command that always counts occurrences, and so has no `--unit`.
+    """
     if several:
         help = f"once or more: {_SOURCES}"
         parser.add_argument(
@@ -33,16 +50,20 @@ def add_source(
         parser.add_argument("-s", "--source", help=_SOURCES)
     if default_unit:
         add_unit(parser, default_unit)
+    else:
+        parser.set_defaults(unit=OCCURRENCES)
     add_encoding(parser)
 
 
-def add_unit(parser: argparse.ArgumentParser, default: str = DOCUMENT) -> None:
+def add_unit(parser: argparse.ArgumentParser, default: str) -> None:
+    """Declare `--unit`. `default` is for the help alone."""
     parser.add_argument(
         "--unit", help=f"what one hit is: document, passage or passage:N (default: {default})"
     )
 
 
 def add_record(parser: argparse.ArgumentParser) -> None:
+    """Declare `--record` and `--record-inputs`."""
     help = "save the run and every count used, so that hitcount rerun FILE needs no index"
     add_output(parser, "--record", (), help)
     parser.add_argument(
@@ -55,6 +76,7 @@ def add_record(parser: argparse.ArgumentParser) -> None:
 
 
 def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    """Declare `--scheduler`, which takes the work to a Dask cluster."""
     parser.add_argument(
         "--scheduler",
         metavar="ADDRESS",
@@ -63,10 +85,12 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
 
 
 def parse_columns(text: str) -> list[str]:
+    """Split the value of an option such as `--columns a,b` into names."""
     return [column.strip() for column in text.split(",")]
 
 
 def add_columns(parser: argparse.ArgumentParser) -> None:
+    """Declare `--columns` and `--encoding`, for a command that reads a table."""
     parser.add_argument(
         "--columns",
         type=parse_columns,
@@ -76,7 +100,7 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     add_encoding(parser)
 
 
-def add_encoding(parser: argparse._ActionsContainer) -> None:
+def add_encoding(parser: argparse.ArgumentParser) -> None:
     """Declare `--encoding`, unless another option that reads a file has done so."""
     with suppress(argparse.ArgumentError):
         parser.add_argument(
@@ -86,38 +110,40 @@ def add_encoding(parser: argparse._ActionsContainer) -> None:
         )
 
 
-def announce_source(source: Source) -> Source:
+def announce_source(source: Source) -> None:
+    """Print the source's name, unit and total on stderr."""
     say(f"source: {source.name} ({source.unit}, N = {source.total:,})")
-    return source
 
 
 def open_with_options(name: str | None, args: argparse.Namespace) -> Source:
     """Open a source in the unit and the encoding that the options give."""
-    return open_source(name, vars(args).get("unit"), encoding=vars(args).get("encoding"))
+    return open_source(name, vars(args).get("unit"), encoding=args.encoding)
 
 
 @contextmanager
-def using_source(args: argparse.Namespace) -> Iterator[Source]:
-    """Yield the source that `-s` names, announce_source on stderr, and recorded if that is asked for."""
-    with using_sources(args, [open_with_options(args.source, args)]) as (source,):
+def using_source(args: argparse.Namespace, opened: Source | None = None) -> Iterator[Source]:
+    """Open the source that `-s` names, announce it, and yield it as `using_sources` does."""
+    opened = opened or open_with_options(args.source, args)
+    announce_source(opened)
+    with using_sources(args, [opened]) as (source,):
         yield source
 
 
 @contextmanager
 def using_sources(
-    args: argparse.Namespace, opened: Sequence[Source | Other], *, announce: bool = True
+    args: argparse.Namespace, opened: Sequence[Source | Other]
 ) -> Iterator[list[Source | Other]]:
-    """Yield the sources as `using_source` does, and any other items as they are."""
+    """Yield sources on the `--scheduler` and under `--record`, and any other items as they are."""
     ready, given = list(opened), vars(args)
     places = {at: item for at, item in enumerate(opened) if isinstance(item, Source)}
     records = _record_paths(given.get("record"), list(places))
     with ExitStack() as stack:
         for at, source in places.items():
-            if announce:
-                announce_source(source)
             if scheduler := given.get("scheduler"):
                 source = stack.enter_context(source.on_cluster(scheduler))
-            ready[at] = stack.enter_context(recorded(source, records.get(at), args))
+            if at in records:
+                source = stack.enter_context(_recording(source, records[at], args))
+            ready[at] = source
         yield ready
 
 
@@ -133,20 +159,14 @@ def _record_paths(name: str | None, places: list[int]) -> dict[int, Path]:
     return {at: path.with_stem(f"{path.stem}-{at + 1}") for at in places}
 
 
-@contextmanager
-def recorded(source: Source, path: Path | None, args: argparse.Namespace) -> Iterator[Source]:
-    if path is None:
-        yield source
-        return
+def _recording(
+    source: Source, path: Path, args: argparse.Namespace
+) -> AbstractContextManager[Source]:
+    """Record a source, with the options that could change the result as the run's settings."""
     from corpus_engine.sources.record import recording
 
-    unsaid = {*args.outputs, "outputs", "force", "recorded_command", "record_inputs", "scheduler"}
-    settings = {k: v for k, v in vars(args).items() if v is not None and k not in unsaid}
+    left_out = {*args.outputs, "outputs", "force", "recorded_command", "record_inputs", "scheduler"}
+    settings = {k: v for k, v in vars(args).items() if v is not None and k not in left_out}
     settings["command"] = args.recorded_command
-    is_open = settings.get("measures", ["all"]) in ([], ["all"])
-    scores_all = args.recorded_command in ("hitcount score", "hitcount evaluate") and is_open
-    if scores_all and isinstance(source, TextSource):
-        say("a record leaves out similarity and relatedness, which need the index, unless named.")
-    keeps = args.record_inputs == "yes"
-    with recording(source, path, settings=settings, record_inputs=keeps, force=args.force) as made:
-        yield made
+    keeps_rows = args.record_inputs == "yes"
+    return recording(source, path, settings=settings, record_inputs=keeps_rows, force=args.force)

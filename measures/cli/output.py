@@ -1,4 +1,4 @@
-"""Data goes to stdout; messages and progress go to stderr."""
+"""A command's output: rows on stdout, messages and progress on stderr, and its files."""
 
 import argparse
 import ast
@@ -30,12 +30,14 @@ FORMATS: dict[str, Callable[[Table], str]] = {
 
 
 def add_format(parser: argparse.ArgumentParser, formats: Iterable[str] = FORMATS) -> None:
+    """Declare `--format`."""
     parser.add_argument(
         "--format", choices=formats, default="table", help="how to print the rows (default: table)"
     )
 
 
 def show(table: Table, args: argparse.Namespace) -> None:
+    """Print a table on stdout, in the `--format` that was asked for."""
     sys.stdout.write(FORMATS[args.format](table))
 
 
@@ -65,6 +67,18 @@ def say(message: str) -> None:
     print(readable(_KEYWORD.sub(_as_option, message)), file=sys.stderr)
 
 
+def say_table(table: Table) -> None:
+    """Print a table on stderr."""
+    for line in str(table).splitlines():
+        say(line)
+
+
+def match_marks() -> tuple[str, str]:
+    """Return what is printed before and after a match: colour on a terminal, or else brackets."""
+    is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return ("\x1b[1;33m", "\x1b[0m") if is_coloured else ("[", "]")
+
+
 def _as_option(keyword: re.Match[str]) -> str:
     """Turn `text_column=2` into `--text-column 2`, in a form that a shell takes as it stands."""
     option, value = f"--{keyword[1].replace('_', '-')}", keyword[2]
@@ -82,7 +96,9 @@ def _as_option(keyword: re.Match[str]) -> str:
     return f"{option} {value}"
 
 
-class _Messages(logging.Handler):
+class _StderrHandler(logging.Handler):
+    """Prints the library's log through `say`."""
+
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
         say(vars(record).get("prefix", prefix) + record.getMessage())
@@ -91,7 +107,7 @@ class _Messages(logging.Handler):
 @contextmanager
 def printing_log() -> Iterator[None]:
     """Print what the library logs during the block."""
-    logger, handler = logging.getLogger("hitcount"), _Messages()
+    logger, handler = logging.getLogger("hitcount"), _StderrHandler()
     level, propagates = logger.level, logger.propagate
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
@@ -132,14 +148,9 @@ def check_outputs(args: argparse.Namespace) -> None:
             check_output(given[name], force=args.force, inputs=inputs, suffixes=suffixes)
 
 
-def say_table(table: Table) -> None:
-    for line in str(table).splitlines():
-        say(line)
-
-
 @contextmanager
 def progress(label: str) -> Iterator["Progress"]:
-    """Yields `report(done, total)`, which draws a bar if someone is watching."""
+    """Yield `report(done, total)`, which draws a progress bar if stderr is a terminal."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return

@@ -15,12 +15,19 @@ examples:
 import argparse
 
 from corpus_engine import InputError
-from measures.cli.measure_options import add_measures, add_settings, settings_keywords
+from measures.catalogue import MEASURES, named
+from measures.cli.measure_options import (
+    add_measures,
+    add_settings,
+    say_what_a_record_leaves_out,
+    settings_keywords,
+)
 from measures.cli.options import (
     add_columns,
     add_record,
     add_scheduler,
     add_source,
+    open_with_options,
     using_source,
 )
 from measures.cli.output import add_format, progress, show
@@ -50,7 +57,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    is_set = len(args.terms) > 2 and args.pairs is None and _is_nwd(args.measures)
+    is_set = len(args.terms) > 2 and args.pairs is None and _is_only_nwd(args.measures)
     if not is_set and len(args.terms) != (2 if args.pairs is None else 0):
         raise InputError(
             'give either two terms or --pairs FILE. Quote a phrase: hitcount score "hot dog" bun. '
@@ -58,9 +65,10 @@ def run(args: argparse.Namespace) -> None:
         )
     if is_set and args.explain:
         raise InputError("--explain is for pairs. hitcount count gives the counts of a set.")
-    options = settings_keywords(args) | {"encoding": args.encoding}
-    call = explain_pairs if args.explain else score_pairs
-    with using_source(args) as source:
+    options, call = settings_keywords(args), explain_pairs if args.explain else score_pairs
+    opened = open_with_options(args.source, args)
+    with using_source(args, opened) as source:
+        say_what_a_record_leaves_out(args, opened)
         if is_set:
             table = score_sets([args.terms], source, **options)
         elif args.pairs is None:
@@ -72,6 +80,6 @@ def run(args: argparse.Namespace) -> None:
     show(table, args)
 
 
-def _is_nwd(names: list[str] | None) -> bool:
-    """Return whether `nwd`, under either of its names, is the only measure asked for."""
-    return [name.strip().lower() for name in names or ()] in (["nwd"], ["ngd"])
+def _is_only_nwd(names: list[str] | None) -> bool:
+    """Return whether `nwd`, the one measure of sets, is all that `-m` asks for."""
+    return named(names, MEASURES.values()) == [MEASURES["nwd"]]

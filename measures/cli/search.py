@@ -7,13 +7,12 @@ examples:
 """
 
 import argparse
-import os
 import sys
 
 from corpus_engine.search import Hit, Results, search
 from corpus_engine.search.snippets import marked
-from measures.cli.options import add_source, using_source
-from measures.cli.output import add_format, say, show
+from measures.cli.options import add_integer, add_source, using_source
+from measures.cli.output import add_format, match_marks, say, show
 from measures.results import Table, readable
 
 _COLUMNS = ["id", "title", "score", "rank", "url", "snippet"]
@@ -23,12 +22,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "query", nargs="+", metavar="QUERY", help="the query; several arguments are joined"
     )
-    parser.add_argument(
-        "--limit", type=int, default=10, metavar="N", help="how many to show (default: 10)"
-    )
-    parser.add_argument(
-        "--offset", type=int, default=0, metavar="N", help="how many of the best to pass over"
-    )
+    add_integer(parser, "--limit", "how many to show", 10)
+    add_integer(parser, "--offset", "how many of the best to pass over", 0)
     add_source(parser)
     add_format(parser)
 
@@ -43,12 +38,6 @@ def run(args: argparse.Namespace) -> None:
     facts = {"query": results.query, "hits": results.hits, "suggestion": results.suggestion}
     facts["unknown"] = list(results.unknown)
     show(Table(map(dict, results.rows), _COLUMNS, {**results.provenance, **facts}), args)
-
-
-def match_marks() -> tuple[str, str]:
-    """Return what is printed before and after a match: colour on a terminal, or else brackets."""
-    is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    return ("\x1b[1;33m", "\x1b[0m") if is_coloured else ("[", "]")
 
 
 def _summary(results: Results) -> str:

@@ -29,9 +29,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with using_source(args) as source, suppress(KeyboardInterrupt):
-        options = settings_keywords(args) | {"encoding": args.encoding}
-        serve(source, host=args.host, port=args.port, ready=_announce, **options)
+        serve(source, host=args.host, port=args.port, ready=_say_url, **settings_keywords(args))
 
 
-def _announce(url: str) -> None:
+def _say_url(url: str) -> None:
     say(f"serving at {url} (Ctrl-C stops)")

@@ -13,7 +13,7 @@ examples:
 import argparse
 from collections import Counter
 
-from measures.cli.options import add_columns, add_record, add_source, using_source
+from measures.cli.options import add_columns, add_record, add_source, keywords, using_source
 from measures.cli.output import add_format, add_output, progress, say, say_table, show
 from measures.tasks.validation import SSSOM_SUFFIXES, THRESHOLDS, validate
 
@@ -52,8 +52,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    names = ("method", "threshold", "reference", "summary", "language", "columns", "encoding")
-    options = {name: getattr(args, name) for name in (*names, "sssom", "force")}
+    options = keywords(args, "method", "threshold", "reference", "summary", "language")
+    options |= keywords(args, "columns", "encoding", "sssom", "force")
     with using_source(args) as source, progress("judging") as report:
         table = validate(args.mappings, args.left, args.right, source, progress=report, **options)
     show(table.table, args)
