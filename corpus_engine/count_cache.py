@@ -27,16 +27,16 @@ def cached_counts(
     """
     key = hashlib.sha256(f"{scope} {__version__}".encode()).hexdigest()
     file, names = cache_folder() / "concept-counts" / key[:32], list(names)
-    kept = _read(file)
+    kept = _read_counts(file)
     terms = {name: spell_out(name) for name in names if name not in kept}
     counts = dict(zip(terms, count_many([(term,) for term in terms.values()]), strict=True))
     if large := {name: counts[name] for name in terms if len(terms[name]) >= _KEPT_FROM}:
-        _write(file, kept | large)
+        _write_counts(file, kept | large)
     counts |= kept
     return [counts[name] for name in names]
 
 
-def _read(file: Path) -> dict[str, int]:
+def _read_counts(file: Path) -> dict[str, int]:
     """Return the counts in a file, or none if it is absent or damaged."""
     with suppress(OSError):
         checksum, _, body = file.read_bytes().partition(b"\n")
@@ -45,7 +45,7 @@ def _read(file: Path) -> dict[str, int]:
     return {}
 
 
-def _write(file: Path, counts: dict[str, int]) -> None:
+def _write_counts(file: Path, counts: dict[str, int]) -> None:
     """Save counts under a checksum, or do nothing if the cache cannot be written."""
     body = json.dumps(counts).encode()
     with suppress(OSError):  # With nowhere to write, counting is slower and just as right.

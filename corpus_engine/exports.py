@@ -6,9 +6,10 @@ from typing import Any
 
 
 def lazy(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A module-level `__getattr__` that finds each name in its submodule of `package`."""
+    """Return a module-level `__getattr__` that finds each name in its submodule of `package`."""
 
     def find(name: str) -> Any:
+        """Import the name's submodule, and return what it defines under that name."""
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         return getattr(import_module(f"{package}.{homes[name]}"), name)

@@ -39,6 +39,8 @@ _FOLDERS = re.compile(r"^(whoosh:|hf:|)(?:[A-Za-z]:)?(?=[/\\])[^\[]*[/\\](?=.)")
 
 @dataclass
 class _RunFiles:
+    """The files that one command or call has read, and those that it is writing."""
+
     inputs: list[os.stat_result] = field(default_factory=list)
     outputs: list[Path] = field(default_factory=list)
     pending: ExitStack | None = None
@@ -54,30 +56,31 @@ _RUN: ContextVar[_RunFiles | None] = ContextVar("run", default=None)
 def all_or_nothing() -> Iterator[None]:
     """Hold back every output of the block, and put them in place only if it succeeds."""
     pending = ExitStack()
-    with _entering(_RunFiles(pending=pending)), pending:
+    with _in_run(_RunFiles(pending=pending)), pending:
         yield
 
 
 @contextmanager
 def sealed(readable: Iterable[Path]) -> Iterator[None]:
     """Refuse every output in the block, and every input file but these and those below them."""
-    with _entering(_RunFiles(readable=[path.resolve() for path in readable])):
+    with _in_run(_RunFiles(readable=[path.resolve() for path in readable])):
         yield
 
 
 def is_sealed() -> bool:
+    """Return whether this is within `sealed`, as the calls of a rerun are."""
     return (run := _RUN.get()) is not None and run.readable is not None
 
 
 def was_read(name: PathLike) -> bool:
     """Return whether a file is an input of this run."""
-    run, found = _RUN.get(), _status(name)
+    run, found = _RUN.get(), _stat(name)
     return bool(run and found and any(os.path.samestat(found, read) for read in run.inputs))
 
 
 def note_input(name: PathLike) -> None:
     """Protect a file, a folder's files, or standard input (`-`) from the outputs of this run."""
-    run, found = _RUN.get(), _status(name)
+    run, found = _RUN.get(), _stat(name)
     if run is None or found is None:  # Opening an input that is absent gives its own error.
         return
     if run.readable is not None and not stat.S_ISDIR(found.st_mode):
@@ -87,7 +90,8 @@ def note_input(name: PathLike) -> None:
     run.inputs.append(found)
 
 
-def _status(name: PathLike) -> os.stat_result | None:
+def _stat(name: PathLike) -> os.stat_result | None:
+    """Return the status of a file or of standard input (`-`), or None if it has none."""
     try:
         if os.fspath(name) == "-":
             return os.fstat(sys.stdin.fileno())
@@ -107,7 +111,7 @@ def check_output(
     if is_sealed():
         raise InputError(f"a record may not ask for {name} to be written.")
     path = Path(name).expanduser()
-    with _entering(_RUN.get() or _RunFiles()):
+    with _in_run(_RUN.get() or _RunFiles()):
         for each in inputs:
             note_input(each)
         if str(path) == "-" or (path.exists() and not path.is_file()) or not path.parent.is_dir():
@@ -116,7 +120,7 @@ def check_output(
             raise InputError(f"writing {name} would overwrite an input. Choose another name.")
     if suffixes and path.suffix.lower() not in suffixes:
         raise InputError(f"cannot write {name}. End the name in {' or '.join(suffixes)}.")
-    if path.exists() and not force and not _is_ours(path):
+    if path.exists() and not force and not _is_replaceable(path):
         raise InputError(
             f"{name} exists, and hitcount did not write it. "
             "Choose another name, or replace it with `force=True`."
@@ -133,13 +137,13 @@ def writing(
     suffixes: Collection[str] = (),
 ) -> Iterator[Path]:
     """Yield a scratch path that replaces the output if the block succeeds, keeping its mode."""
-    with _entering(_RUN.get() or _RunFiles()) as run, ExitStack() as stack:
+    with _in_run(_RUN.get() or _RunFiles()) as run, ExitStack() as stack:
         path = check_output(name, force=force, inputs=inputs, suffixes=suffixes).resolve()
         if path in run.outputs:
             raise InputError(f"two outputs are both named {name}. Give each its own file.")
         run.outputs.append(path)
         stack.callback(run.outputs.remove, path)
-        scratch = stack.enter_context(_staged(name, path, force))
+        scratch = stack.enter_context(_scratch_file(name, path, force))
         yield scratch
         if run.pending is not None:
             check_output(name, force=force)
@@ -147,7 +151,8 @@ def writing(
 
 
 @contextmanager
-def _staged(name: PathLike, path: Path, force: bool) -> Iterator[Path]:
+def _scratch_file(name: PathLike, path: Path, force: bool) -> Iterator[Path]:
+    """Yield an empty file that replaces `path` at the end, and takes over its permissions."""
     with replacing(path) as scratch:
         mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
         try:
@@ -163,7 +168,8 @@ def _staged(name: PathLike, path: Path, force: bool) -> Iterator[Path]:
 
 
 @contextmanager
-def _entering(run: _RunFiles) -> Iterator[_RunFiles]:
+def _in_run(run: _RunFiles) -> Iterator[_RunFiles]:
+    """Make `run` the current run during the block."""
     token = _RUN.set(run)
     try:
         yield run
@@ -171,8 +177,8 @@ def _entering(run: _RunFiles) -> Iterator[_RunFiles]:
         _RUN.reset(token)
 
 
-def _is_ours(path: Path) -> bool:
-    """Whether hitcount wrote a file, or it is empty and so has nothing to lose."""
+def _is_replaceable(path: Path) -> bool:
+    """Return whether hitcount wrote a file, or it is empty and so has nothing to lose."""
     with path.open("rb") as file:
         head = file.read(_BYTES_SEARCHED)
         if not head.startswith(_MATPLOTLIB_PDF):

@@ -1,4 +1,4 @@
-"""The two ways in which measures see the engine: counts, and the words around a term."""
+"""`Source` and `TextSource`: all that a caller may ask of whatever answers counts."""
 
 import math
 from abc import ABC, abstractmethod
@@ -24,6 +24,8 @@ Progress: TypeAlias = Callable[[int, int | None], None]
 
 
 class NoteKind(StrEnum):
+    """Why a count has a note."""
+
     MISSING = "missing"
     """The source has no count, which is not a count of 0."""
     APPROXIMATE = "approximate"
@@ -122,18 +124,18 @@ class Source(ABC):
 
     @abstractmethod
     def lookup(self, queries: Sequence[QueryLike]) -> Answers:
-        """The counts that the source has, and notes on those that it lacks."""
+        """Return the counts that the source has, and notes on those that it lacks."""
 
     @abstractmethod
     def with_unit(self, unit: str) -> "Source":
-        """The same source counting another unit, or a `SourceError` if it cannot."""
+        """Return the same source counting another unit, or raise `SourceError` if it cannot."""
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
-        """Plain facts about the source, among them its `fingerprint` if it has one."""
+        """Return plain facts about the source, among them its `fingerprint` if it has one."""
 
     def provenance(self) -> dict[str, Any]:
-        """What someone needs in order to get the same counts again."""
+        """Return what someone needs in order to get the same counts again."""
         fingerprint = self.describe().get("fingerprint")
         return {
             "source": self.name,
@@ -143,11 +145,11 @@ class Source(ABC):
         }
 
     def count(self, query: QueryLike) -> int:
-        """The number of units that match. A tuple is literal terms that all occur."""
+        """Return the number of units that match. A tuple is literal terms that all occur."""
         return self.count_many([query])[0]
 
     def count_many(self, queries: Iterable[QueryLike]) -> list[int]:
-        """One count for each query, in order, and far faster than one call for each."""
+        """Return a count for each query, in order. This is far faster than a call for each."""
         return self.lookup(as_batch(queries)).complete().tolist()
 
     def count_named(self, terms: Mapping[str, Callable[["Source"], Term]]) -> Answers:
@@ -188,7 +190,10 @@ class Source(ABC):
     def cooccurrence(
         self, terms: Iterable[Term], others: Iterable[Term] | None = None
     ) -> NDArray[np.int64]:
-        """Joint counts of `terms` with `others`, or with each other, singles on the diagonal."""
+        """Return the joint count of each term with each of `others`, by default the same terms.
+
+        A term's count with itself is its own count.
+        """
         rows = as_batch(terms)
         columns = rows if others is None else as_batch(others)
         if len(rows) * len(columns) > MAX_MATRIX_CELLS:
@@ -199,7 +204,7 @@ class Source(ABC):
         return self._joint_counts(rows, columns)
 
     def stemmed_forms(self, words: Sequence[str], language: str) -> list[frozenset[str]]:
-        """Each word with the words of the corpus that have the same Snowball stem."""
+        """Return each word with the words of the corpus that have the same Snowball stem."""
         raise SourceError(
             f"{self.name} has counts but no vocabulary, which stemmed forms need. "
             'Use an index, or `forms="inflected"`.'
@@ -229,10 +234,11 @@ class Source(ABC):
         raise InputError(f"{self.name} has no checksums to verify. An index or a record has.")
 
     def on_cluster(self, scheduler: str) -> AbstractContextManager["Source"]:
-        """The same source, counting on Dask workers that see its files under the same path."""
+        """Enter the same source, counting on Dask workers that see its files at the same path."""
         raise InputError(f"only an index can count on a cluster, and {self.name} is not one")
 
     def _joint_counts(self, rows: list[Term], columns: list[Term]) -> NDArray[np.int64]:
+        """Return the matrix for `cooccurrence`. A source overrides this if it has a faster way."""
         hits = self.count_many((a,) if a == b else (a, b) for a in rows for b in columns)
         return np.array(hits, dtype=np.int64).reshape(len(rows), len(columns))
 
@@ -250,6 +256,8 @@ class Contexts(NamedTuple):
 
 
 class Document(NamedTuple):
+    """A stored document."""
+
     id: str
     title: str
     url: str
@@ -258,6 +266,8 @@ class Document(NamedTuple):
 
 
 class Vocabulary(NamedTuple):
+    """Words, with how often each occurs and in how many documents."""
+
     words: list[str]
     occurrences: NDArray[np.int64]
     documents: NDArray[np.int64]
@@ -282,15 +292,15 @@ class TextSource(Source):
 
     @abstractmethod
     def vocabulary(self, prefix: str = "") -> Vocabulary:
-        """The words that start with `prefix`, in code-point order."""
+        """Return the words that start with `prefix`, in code-point order."""
 
     @abstractmethod
     def frequent_words(self) -> Vocabulary:
-        """The 65,535 most frequent words, most frequent first."""
+        """Return the 65,535 most frequent words, most frequent first."""
 
     @abstractmethod
     def contexts(self, terms: Iterable[Term], window: int = 5, sample: int = 10_000) -> Contexts:
-        """The words within `window` tokens of each term, in the same document.
+        """Count the words within `window` tokens of each term, in the same document.
 
         At most `sample` occurrences of a term are read, evenly spaced through the corpus,
         so that the cost of a term does not grow with the corpus.
@@ -298,7 +308,7 @@ class TextSource(Source):
 
 
 def as_batch(items: Iterable[Any]) -> list[Any]:
-    """A list of queries or terms, refusing the lone string that would be read letter by letter."""
+    """Return queries or terms as a list. Refuse a lone string, which would be read by letter."""
     if isinstance(items, str):
         raise QueryError(f"expected a list, not the single string {items!r}. Try [{items!r}].")
     return list(items)

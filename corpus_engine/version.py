@@ -1,1 +1,3 @@
+"""The version of hitcount, which the build reads from here."""
+
 __version__ = "0.2.0"

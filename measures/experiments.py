@@ -11,7 +11,7 @@ An argument is a plain value, or an object whose one key says what it stands for
 import hashlib
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, KeysView, Mapping, ValuesView
 from contextvars import ContextVar
 from functools import wraps
 from pathlib import Path
@@ -20,6 +20,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from corpus_engine.outputs import redacted, was_read
+from corpus_engine.paths import file_checksum
 from corpus_engine.protocols import Source
 from corpus_engine.query import spell
 from corpus_engine.query.tree import Node
@@ -36,6 +37,8 @@ SOURCE_PARAMETERS = ("source", "sources")
 BUNDLED_SCORES = "bing-2009"
 MOST_CONCEPTS = 5000
 """A larger ontology is named by its checksum."""
+_LONG_LIST = 100
+"""A shorter list may hold sources or files. A longer one is of terms, and is not searched."""
 
 _ROWS_READ: ContextVar[dict[str, Any] | None] = ContextVar("rows_read", default=None)
 
@@ -45,16 +48,20 @@ class _Unrepeatable(Exception):
 
 
 def experiment(call: Callable[P, Result]) -> Callable[P, Result]:
-    """Mark a public call whose rows a command prints. It returns a result with a `table`."""
+    """Decorate a public call so that, on a recorded source, the record describes it for `rerun`.
+
+    The call returns a result with a `table`: the rows that its command prints.
+    """
 
     @wraps(call)
     def logged(*args: P.args, **options: P.kwargs) -> Result:
+        """Make the call, and log it unless it is part of another one."""
         is_nested = _ROWS_READ.get() is not None
-        sources = [] if is_nested else _recorded([*args, *options.values()])
+        sources = [] if is_nested else _recorded_sources([*args, *options.values()])
         if not (sources or is_nested):
             return call(*args, **options)
-        given = [*map(_in_order, args)]
-        named = {name: _in_order(value) for name, value in options.items()}
+        given = [*map(_repeatable, args)]
+        named = {name: _repeatable(value) for name, value in options.items()}
         rows_read: dict[str, Any] = {}
         token = _ROWS_READ.set(rows_read)
         try:
@@ -63,55 +70,55 @@ def experiment(call: Callable[P, Result]) -> Callable[P, Result]:
             _ROWS_READ.reset(token)
         if sources:
             arguments = dict(zip(call.__code__.co_varnames, given, strict=False)) | named
-            _log(call.__name__, arguments, rows_read, result.table, sources)
+            _log_call(call.__name__, arguments, rows_read, result.table, sources)
         return result
 
     return logged
 
 
 def note_rows(parameter: str, rows: Any) -> None:
-    """Give the plain value that the running call would accept in place of a file that it read."""
+    """Have a record keep `rows` as this parameter of the running call, in place of its file."""
     if (rows_read := _ROWS_READ.get()) is not None:
         rows_read[parameter] = rows
 
 
-def digest(table: Table) -> str:
-    """Return a SHA-256 of a result's `rounded` cells."""
+def result_digest(table: Table) -> str:
+    """Return a SHA-256 of a result's cells, with each float comparable to nine digits."""
     found = hashlib.sha256(repr(table.columns).encode())
     for name in table.columns:
-        cells = (str(rounded(cell)) for cell in table.column(name))
+        cells = (str(comparable(cell)) for cell in table.column(name))
         found.update("\t".join(cells).encode(errors="replace"))
     return found.hexdigest()
 
 
-def rounded(value: Any) -> Any:
+def comparable(value: Any) -> Any:
     """Return a float as text to nine digits, as machines round the last ones differently."""
     return f"{value + 0.0:.9g}" if isinstance(value, float) else value
 
 
-def _in_order(value: Any) -> Any:
-    """List an iterator, which a call would use up, or a set, whose order differs between runs."""
+def _repeatable(value: Any) -> Any:
+    """Return as a list an iterator, which a call would use up, or a set, whose order varies."""
     return list(value) if isinstance(value, Iterator | set | frozenset) else value
 
 
-def _recorded(values: list[Any]) -> list[Source]:
+def _recorded_sources(values: list[Any]) -> list[Source]:
     """Return the sources among a call's arguments that are being recorded."""
-    # A short list may be of sources. A long one is of terms, and not worth a search.
-    lists = [value for value in values if isinstance(value, list | tuple) and len(value) < 100]
+    lists = [each for each in values if isinstance(each, list | tuple) and len(each) < _LONG_LIST]
     items = [*values, *(item for each in lists for item in each)]
     return [item for item in items if isinstance(item, Source) and item.journal]
 
 
-def _log(
+def _log_call(
     name: str,
     arguments: dict[str, Any],
     rows_read: dict[str, Any],
     table: Table,
     sources: list[Source],
 ) -> None:
+    """Add a call to its sources' journals: its arguments, its result's digest, and its needs."""
     journals = list({id(each.journal): each.journal for each in sources if each.journal}.values())
     logger, inputs = logging.getLogger("hitcount"), table.provenance.get("inputs", {})
-    entry: dict[str, Any] = {"call": name, "rows": len(table), "digest": digest(table)}
+    entry: dict[str, Any] = {"call": name, "rows": len(table), "digest": result_digest(table)}
     keeps_rows = bool(rows_read) and all(journal.keeps_inputs for journal in journals)
     encoder = _Encoder(table.provenance, arguments, sources[0], journals[0].keeps_inputs)
     try:
@@ -140,6 +147,8 @@ def _log(
 
 
 class _Encoder:
+    """Turns one call's arguments into JSON values."""
+
     def __init__(
         self, provenance: Mapping[str, Any], given: dict[str, Any], source: Source, keeps_rows: bool
     ) -> None:
@@ -151,50 +160,52 @@ class _Encoder:
         """The files and sources that the arguments name, and that the record does not hold."""
 
     def argument(self, name: str, value: Any) -> Any:
+        """Return the JSON value of the argument for the parameter `name`."""
         if name in ONTOLOGY_PARAMETERS and value not in BUNDLED_ONTOLOGIES:
-            return self._ontology(value)
+            return self._encode_ontology(value)
         items = value if isinstance(value, list) or type(value) is tuple else [value]
         if name in SOURCE_PARAMETERS:
-            encoded = [*map(self._named_source, items)]
-        elif len(items) < 100:
-            encoded = [self._file(i) if self._is_file(i) else self._plain(i) for i in items]
+            encoded = [*map(self._encode_source, items)]
+        elif len(items) < _LONG_LIST:
+            encoded = [self._encode_file(i) if self._is_file(i) else self._encode(i) for i in items]
         else:
-            return self._plain(value)
+            return self._encode(value)
         return encoded if items is value else encoded[0]
 
-    def _named_source(self, value: Any) -> Any:
+    def _encode_source(self, value: Any) -> Any:
         """Return a source's description, with a fingerprint even if only its name was given."""
         from corpus_engine.sources import open_source
 
         is_name = isinstance(value, str | os.PathLike | None) and value != BUNDLED_SCORES
         if is_name and value is not None and Path(value).expanduser().is_file():
-            return self._file(value)
-        return self._plain(open_source(value) if is_name else value)
+            return self._encode_file(value)
+        return self._encode(open_source(value) if is_name else value)
 
     def _is_file(self, value: Any) -> bool:
+        """Return whether an argument is a path, or text that names a file which the run read."""
         if isinstance(value, str):
             return (value == "-" or os.path.isfile(value)) and was_read(value)  # noqa: PTH113
         return isinstance(value, os.PathLike)
 
-    def _file(self, name: Any) -> dict[str, Any]:
-        from corpus_engine.tabular import checksum
-
+    def _encode_file(self, name: Any) -> dict[str, Any]:
+        """Return a file's name and checksum, and note that the record lacks the file."""
         # The sum that a call gives is that of a compressed file's content, not of the file.
         is_stored = name != "-" and Path(name).expanduser().is_file()
         shown = "standard input" if name == "-" else Path(name).name
-        found = checksum(name) if is_stored else self._inputs.get(shown)
+        found = file_checksum(name) if is_stored else self._inputs.get(shown)
         if found is None:
             raise _Unrepeatable(f"{shown}, which is not a file")
         self.lacking.append(shown)
         return {"file": {"name": shown, "sha256": found}}
 
-    def _ontology(self, value: Any) -> Any:
+    def _encode_ontology(self, value: Any) -> Any:
+        """Return a bundled ontology's name, a small one's rows, or a large one's checksum."""
         from measures.ontology import load_ontology
 
         language = self._settings.get("language")
         options = {
             "encoding": self._settings.get("encoding"),
-            "columns": self._plain(self._settings.get("ontology_columns")),
+            "columns": self._encode(self._settings.get("ontology_columns")),
         }
         ontology = load_ontology(value, "en" if language in (None, "und") else language, **options)
         if ontology.name in BUNDLED_ONTOLOGIES and ontology.checksum == load_ontology().checksum:
@@ -206,14 +217,16 @@ class _Encoder:
         self.lacking.append(name)
         return {"ontology": facts | options}
 
-    def _plain(self, value: Any) -> Any:
+    def _encode(self, value: Any) -> Any:
+        """Return any value as JSON. Long lists of plain values are the usual case."""
         if value is None or type(value) in (str, int, float, bool):
             return value
         if type(value) in (list, tuple):
-            return [self._plain(item) for item in value]
-        return self._object(value)
+            return [self._encode(item) for item in value]
+        return self._encode_object(value)
 
-    def _object(self, value: Any) -> Any:
+    def _encode_object(self, value: Any) -> Any:
+        """Return a value that is not plain as JSON, or raise `_Unrepeatable`."""
         from corpus_engine.sources.record import Recorder
         from measures.catalogue import MEASURES, Measure
 
@@ -222,7 +235,7 @@ class _Encoder:
             return {"record": facts}
         if isinstance(value, Source):
             self.lacking.append(redacted(value.name))
-            return {"source": needed_source(value.provenance(), value.describe())}
+            return {"source": source_identity(value.provenance(), value.describe())}
         if isinstance(value, Node) or type(value).__module__.startswith("whoosh."):
             return spell(value, self._source.token_rule)
         if isinstance(value, Measure):
@@ -230,19 +243,21 @@ class _Encoder:
                 raise _Unrepeatable(f"a measure of your own, {value.name}")
             return value.name
         if isinstance(value, Mapping):
-            return {"items": self._plain(list(value.items()))}
+            return {"items": self._encode(list(value.items()))}
         if isinstance(value, set | frozenset):
-            return {"set": sorted(self._plain(list(value)), key=str)}
+            return {"set": sorted(self._encode(list(value)), key=str)}
         if isinstance(value, str):
             return str(value)
-        if isinstance(value, list | tuple | range | type({}.keys()) | type({}.values())):
-            return self._plain(list(value))
+        if isinstance(value, list | tuple | range | KeysView | ValuesView):
+            return self._encode(list(value))
         if isinstance(value, np.ndarray | np.generic) or "pandas" in type(value).__module__:
-            return self._plain(np.asarray(value).tolist())
+            return self._encode(np.asarray(value).tolist())
         raise _Unrepeatable(f"a {type(value).__name__}, which a record cannot hold")
 
 
-def needed_source(provenance: Mapping[str, Any], description: Mapping[str, Any]) -> dict[str, Any]:
+def source_identity(
+    provenance: Mapping[str, Any], description: Mapping[str, Any]
+) -> dict[str, Any]:
     """Return what identifies a source, and the command that builds it if it is an index."""
     facts = {name: provenance[name] for name in ("source", "fingerprint", "unit")}
     return redacted(facts) | {name: description.get(name) for name in ("build_command", "slice")}

@@ -12,7 +12,7 @@ from corpus_engine.query import QueryLike, spell_many
 from corpus_engine.sources import SourceLike, as_source
 from corpus_engine.units import DOCUMENT, OCCURRENCES
 from measures.experiments import experiment, note_rows
-from measures.results import Cells, Table
+from measures.results import Cells, Row, Table
 
 if TYPE_CHECKING:
     from corpus_engine.tabular import Columns
@@ -36,7 +36,7 @@ class HitCounts(Table):
 
         field = self.provenance.get("by")
         if field is None:
-            raise InputError("a plot shows a trend. Name the field to count by, as in `by=year`.")
+            raise InputError('a plot shows a trend. Name the field to count by, as in `by="year"`.')
         column = self.columns[self.columns.index("query") + 1]
         lines: dict[str, dict[Any, float]] = {}
         for row in (row for row in self if row[column] is not None):
@@ -44,14 +44,17 @@ class HitCounts(Table):
             lines.setdefault(name, {})[row[column]] = row["per_million"]
         if not 0 < len(lines) <= MOST_LINES:
             raise InputError(f"a plot has room for 1 to {MOST_LINES} queries, not {len(lines):,}.")
-        values = _on_an_axis(list(dict.fromkeys(v for line in lines.values() for v in line)))
-        bars = 0 if values else len(lines) * len({v for line in lines.values() for v in line})
+        values = list(dict.fromkeys(value for line in lines.values() for value in line))
+        places = _axis_positions(values)
+        bars = 0 if places else len(lines) * len(values)
         if bars > _MOST_BARS:
             raise InputError(f"a plot has room for {_MOST_BARS} bars, not {bars:,}. Use a slice.")
         unit = self.provenance["unit"]
         counted = {DOCUMENT: "documents", OCCURRENCES: "tokens"}.get(unit, "passages")
         with drawing(path, 6.5, max(3.6, 1 + 0.16 * bars), force=force) as figure:
-            _draw(figure.subplots(), lines, values, field, f"hits per million {counted}")
+            _draw_trend(
+                figure.subplots(), lines, values, places, field, f"hits per million {counted}"
+            )
 
 
 @experiment
@@ -82,12 +85,20 @@ def count(
     sources = [as_source(name, unit) for name in names]
     if not batch or not sources:
         raise InputError("there is nothing to count. Give a query, or a `file` of them.")
-    parts = [_by_field(batch, each, by) if by else _plain(batch, each) for each in sources]
+    if by and len({each.unit for each in sources}) > 1:
+        raise InputError("these sources count different units. Choose one `unit`.")
+    parts = [
+        _count_table_by_field(batch, each, by) if by else _count_table(batch, each)
+        for each in sources
+    ]
     if len(parts) == 1:
         parts[0].provenance |= redacted(facts)
         return parts[0]
-    if by and len({each.unit for each in sources}) > 1:
-        raise InputError("these sources count different units. Choose one `unit`.")
+    return _stack_sources(parts, sources, facts)
+
+
+def _stack_sources(parts: list[HitCounts], sources: list[Source], facts: Row) -> HitCounts:
+    """Return the sources' tables as one, with a first column that names each row's source."""
     shown = ["source", *dict.fromkeys(name for part in parts for name in part.columns)]
     rows = []
     for each, part in zip(sources, parts, strict=True):
@@ -107,14 +118,16 @@ def count_in_parts(parts: Iterable[Sequence[QueryLike]], index: TextSource) -> I
     for queries in parts:
         waiting += queries
         if len(waiting) >= _QUERIES_AT_ONCE:
-            yield _counted(waiting, index, first)[0]
+            yield _count_columns(waiting, index, first)[0]
             first, waiting = first + len(waiting), []
     if waiting:
-        yield _counted(waiting, index, first)[0]
+        yield _count_columns(waiting, index, first)[0]
 
 
-def _counted(queries: Sequence[QueryLike], source: Source, first: int) -> tuple[Cells, list[Note]]:
-    """Return the columns, and the notes on missing counts. `first` numbers the first query."""
+def _count_columns(
+    queries: Sequence[QueryLike], source: Source, first: int
+) -> tuple[Cells, list[Note]]:
+    """Count queries, and return the columns and the gaps' notes. Errors number from `first`."""
     spellings = spell_many(queries, source.token_rule, first=first)
     answers = source.lookup(queries)
     gaps = [note for note in answers.notes.values() if note.kind is NoteKind.MISSING]
@@ -129,14 +142,16 @@ def _counted(queries: Sequence[QueryLike], source: Source, first: int) -> tuple[
     return cells, gaps
 
 
-def _plain(queries: Sequence[QueryLike], source: Source) -> HitCounts:
-    cells, gaps = _counted(queries, source, 1)
+def _count_table(queries: Sequence[QueryLike], source: Source) -> HitCounts:
+    """Return a row for each query on one source."""
+    cells, gaps = _count_columns(queries, source, 1)
     table = HitCounts.from_columns(cells, source.provenance())
     table.missing = gaps
     return table
 
 
-def _by_field(queries: Sequence[QueryLike], source: Source, field: str) -> HitCounts:
+def _count_table_by_field(queries: Sequence[QueryLike], source: Source, field: str) -> HitCounts:
+    """Return a row for each query and each value of a field, on one source."""
     spellings = spell_many(queries, source.token_rule)
     values, hits, totals = source.count_by(field, queries)
     is_taken = field in ("source", "query", "hits", "total", "per_million", "unit")
@@ -158,7 +173,7 @@ def _unit_column(source: Source, rows: int) -> Cells:
     return {} if source.unit == DOCUMENT else {"unit": [source.unit] * rows}
 
 
-def _on_an_axis(values: list[Any]) -> dict[Any, Any]:
+def _axis_positions(values: list[Any]) -> dict[Any, Any]:
     """Return each value's place on an axis of numbers or dates, or nothing for other text."""
     from datetime import datetime
 
@@ -170,15 +185,19 @@ def _on_an_axis(values: list[Any]) -> dict[Any, Any]:
         return {}
 
 
-def _draw(
-    axes: Any, lines: dict[str, dict[Any, float]], places: dict[Any, Any], field: str, rate: str
+def _draw_trend(
+    axes: Any,
+    lines: dict[str, dict[Any, float]],
+    values: list[Any],
+    places: dict[Any, Any],
+    field: str,
+    rate: str,
 ) -> None:
     """Draw lines over numbers or dates, and bars for a field of text."""
     from matplotlib.ticker import MaxNLocator
 
     from measures.figures import COLOURS, label
 
-    names = list(dict.fromkeys(value for line in lines.values() for value in line))
     drawn = []
     for at, line in enumerate(lines.values()):
         colour, is_second_round = COLOURS[at % len(COLOURS)], at >= len(COLOURS)
@@ -187,7 +206,7 @@ def _draw(
             drawn += axes.plot([places[v] for v in line], line.values(), style, c=colour, ms=3)
         else:
             height = 0.8 / len(lines)
-            rows = [names.index(value) - 0.4 + (at + 0.5) * height for value in line]
+            rows = [values.index(value) - 0.4 + (at + 0.5) * height for value in line]
             hatch = "//" if is_second_round else None
             drawn.append(axes.barh(rows, list(line.values()), height, color=colour, hatch=hatch))
     if places:
@@ -195,6 +214,6 @@ def _draw(
         if all(isinstance(value, int) for value in places):
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     else:
-        axes.set_yticks(range(len(names)), [label(str(name)) for name in names])
-        axes.set(xlabel=rate, ylabel=label(field), ylim=(len(names) - 0.5, -0.5))
+        axes.set_yticks(range(len(values)), [label(str(value)) for value in values])
+        axes.set(xlabel=rate, ylabel=label(field), ylim=(len(values) - 0.5, -0.5))
     axes.figure.legend(drawn, map(label, lines), loc="outside upper center", ncols=3)

@@ -16,7 +16,7 @@ from corpus_engine.sources import SourceLike, as_source
 from corpus_engine.units import OCCURRENCES
 from measures import formulas
 from measures.experiments import experiment
-from measures.results import Row, Table
+from measures.results import Row, Table, shareable_provenance
 
 LIMIT = 50
 CONCORDANCE_WINDOW = 8
@@ -26,7 +26,6 @@ MOST_ROWS = 1_000_000
 """The longest list that is held as dicts, which take over ten times the memory of its numbers."""
 MOST_WINDOW = 10_000
 _PART_ROWS = 100_000
-_NGRAM_COLUMNS = ["ngram", "occurrences", "documents"]
 
 
 @experiment
@@ -48,10 +47,9 @@ def ngrams(
 class LongList(Sequence[Row]):
     """A list of n-grams that is too long for a `Table`. Its rows are made as they are read."""
 
-    columns = _NGRAM_COLUMNS
-
     def __init__(self, found: NGrams, provenance: dict[str, Any]) -> None:
-        self._found, self.provenance = found, Table(provenance=provenance).provenance
+        self.columns = ["ngram", "occurrences", "documents"]
+        self._found, self.provenance = found, shareable_provenance(provenance)
 
     def __len__(self) -> int:
         return len(self._found.occurrences)
@@ -79,6 +77,7 @@ class LongList(Sequence[Row]):
 
     @property
     def table(self) -> Table:
+        """All the rows at once."""
         return self[:]
 
     def parts(self) -> Iterator[Table]:
@@ -225,11 +224,13 @@ def _open_index(source: SourceLike, unit: str | None) -> Index:
 
 
 def _check_sizes(**sizes: int) -> None:
+    """Raise unless each option is a whole number of 0 or more."""
     for name, size in sizes.items():
         if not isinstance(size, int | np.integer) or size < 0:
             raise InputError(f"`{name}` must be a whole number that is not negative, not {size!r}")
 
 
 def _check_window(window: int) -> None:
+    """Raise unless a window is from one token to the limit."""
     if not isinstance(window, int | np.integer) or not 0 < window <= MOST_WINDOW:
         raise InputError(f"`window` must be from 1 to {MOST_WINDOW:,} tokens, not {window!r}")
