@@ -234,7 +234,7 @@ def _read_format_1(sheet: Sheet, facts: dict[str, Any], provenance_row: int) -> 
     # Sorting loses the order only of conflicting wordings, and of a program's own mix of the two.
     orders = chain([rows], (sorted(rows, key=order) for order in (_key_order, _matrix_order)))
     checksums = (_format_1_checksum(each, facts["totals"]) for each in orders)
-    is_checked = facts.get("rows_checksum") in checksums
+    is_checked = facts.get("rows_checksum", "") in checksums
     if not is_checked and "rows_checksum" in facts and NoteKind.CONFLICT not in kinds:
         is_from_command = "command" in facts.get("settings", {})
         if is_from_command or _is_order_known(rows, provenance_row):

@@ -62,7 +62,8 @@ def run(args: argparse.Namespace) -> None:
     opened = open_with_options(args.source, args)
     if args.unit is None:
         opened = in_default_unit(opened, args.method)
-    options = settings_keywords(args) | {"method": args.method, "unit": opened.unit}
+    options = settings_keywords(args)
+    options.update(method=args.method, unit=opened.unit)
     quality = None
     with using_source(args, opened) as source:
         if args.file is None:

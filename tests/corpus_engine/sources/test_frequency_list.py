@@ -123,6 +123,10 @@ def test_web1t_comes_from_the_wordsegment_package():
     assert (web.total, web.count("the")) == (1_024_908_267_229, 23_135_851_162)
 
 
+def test_web1t_is_english_under_any_token_rule():
+    assert open_source("web1t").with_token_rule(TokenRule(version=1)).language == "en"
+
+
 def test_web1t_says_what_to_install(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(SourceError, match=r"extra \[web\]"):

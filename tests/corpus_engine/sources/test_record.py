@@ -269,10 +269,13 @@ def test_format_1_replays_with_the_inflected_forms_of_its_time():
     assert [row["value"] for row in rows] == pytest.approx([1 / 4, 2 / 4, 1 / 3])
 
 
-def test_a_record_keeps_its_inflected_forms_when_the_rules_change(tmp_path, monkeypatch):
+def test_a_record_keeps_its_inflected_forms_when_the_rules_change(tmp_path):
     with recording(Index.from_texts(TEXTS), tmp_path / "run.tsv") as source:
         measures.score_pairs([("dog", "cat")], "jaccard", source, forms="inflected")
-    monkeypatch.setattr("measures.counts._inflections", lambda text, _: frozenset({text, "other"}))
+    replayed = open_source(tmp_path / "run.tsv")
+    forms = replayed.inflected_forms(["cat", "yak"], lambda text, _: frozenset({text, "other"}))
+    assert ["other" in each for each in forms] == [False, True]
+    assert {"cat", "cats"} <= forms[0]
     assert measures.rerun(tmp_path / "run.tsv")[0]["value"] == 1 / 4
 
 

@@ -52,3 +52,27 @@ def test_the_build_command_names_no_folder_and_rebuilds_the_same_index(hitcount,
     again = hitcount(*command, "--force", "--format", "tsv")
     assert again.rows == first.rows
     assert again.rows[0]["language"] == "de"
+
+
+def test_an_index_is_named_after_its_input_and_says_what_it_skipped(named, hitcount):
+    assert "empty documents skipped, having no letter or digit: 1" in named.err
+    listed = hitcount("info", "--format", "tsv").rows
+    assert [(row["name"], row["documents"]) for row in listed] == [
+        ("builtin", "117659"),
+        ("documents", "12"),
+    ]
+
+
+def test_verify_fails_on_a_changed_byte(named, hitcount, tmp_path):
+    assert hitcount("info", "documents", "--verify").status == 0
+    with next(tmp_path.glob("indexes/documents/*.shard")).open("r+b") as file:
+        file.write(b"\xff")
+    for run in (hitcount("info", "-s", "documents", "--verify"), hitcount("info", "--verify")):
+        assert run.status == 1
+        assert "does not match its checksum" in run.err
+
+
+def test_info_does_not_pass_over_a_second_source(named, hitcount):
+    run = hitcount("info", "documents", "-s", "builtin")
+    assert (run.status, run.out) == (2, "")
+    assert "documents or builtin" in run.err

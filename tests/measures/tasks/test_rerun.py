@@ -11,7 +11,7 @@ import measures
 from corpus_engine import HitcountError, Index, SourceError, build_index, open_source
 from corpus_engine.query import as_tree, parse
 from corpus_engine.sources.record import recording
-from corpus_engine.sources.record_format import write_record
+from corpus_engine.sources.record_format import RecordedRun, write_record
 from measures.catalogue import COUNTS, Measure
 from measures.cli import COMMANDS
 from measures.tasks.rerun import CALLS
@@ -211,7 +211,7 @@ def test_a_malformed_record_gets_a_message(send, facts, run):
         pass
     facts = open_source("run.tsv").facts | facts
     with Path("run.tsv").open("wb") as out:
-        write_record(out, [], facts, {"calls": []} | run)
+        write_record(out, [], facts, RecordedRun(**{"calls": []} | run))
     with pytest.raises(SourceError, match="does not describe a run"):
         measures.rerun("run.tsv")
 
@@ -313,8 +313,13 @@ def test_a_stranger_s_record_can_only_compute(send, tmp_path, call, arguments, m
         pass
     facts = open_source("run.tsv").facts
     with open("run.tsv", "wb") as out:  # noqa: PTH123
-        write_record(out, [], facts, {"calls": [{"call": call, "arguments": arguments}]})
+        write_record(out, [], facts, RecordedRun([{"call": call, "arguments": arguments}]))
     before = sorted(tmp_path.rglob("*"))
     with pytest.raises(HitcountError, match=message):
         measures.rerun("run.tsv")
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_record_may_name_every_experiment_and_no_other_call():
+    public = {name: getattr(measures, name) for name in measures.__all__}
+    assert {name for name, value in public.items() if hasattr(value, "__wrapped__")} == set(CALLS)
