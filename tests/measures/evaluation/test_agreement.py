@@ -6,11 +6,9 @@ import pytest
 from scipy import stats
 
 from corpus_engine import Index, InputError, MissingCount
-from measures import evaluate, reproduce
-from measures.arrays import oriented
-from measures.evaluation.correlation import correlations
+from measures import evaluate
 from measures.results import Table
-from tests.locations import CASES, DATA, case_rows
+from tests.locations import CASES, DATA
 
 # With "hub", word i has a Jaccard index of i / 12. "w0" never meets it.
 WORDS = [f"w{number}" for number in range(12)]
@@ -75,34 +73,6 @@ def test_exports_keep_text_as_text():
     assert table.to_latex().splitlines()[4] == r"{}[a$|$b\_c](d) \& 5\% & 1 \\"
 
 
-@pytest.mark.parametrize(("measure", "r"), [("lin-ir", 0.271), ("jcn-cic", 0.651), ("pmi", 0.453)])
-def test_the_first_papers_legible_scores_correlate_as_published(measure, r):
-    (trial,) = evaluate("mc28", measure, SOURCE).trials
-    ratings = dict(zip(map(frozenset, trial.benchmark.pairs), trial.benchmark.ratings, strict=True))
-    rows = [row for row in case_rows("bing-2009-scores.tsv") if row["measure"] == measure]
-    scores = oriented(np.array([float(row["value"]) for row in rows]), distance="jcn" in measure)
-    rated = np.array([ratings[frozenset((row["a"], row["b"]))] for row in rows])
-    assert round(correlations(scores, rated)[0], 3) == r
-
-
-def test_reproduce_leaves_out_a_unit_that_the_source_cannot_count():
-    table = reproduce(CASES / "bing-2009-counts.tsv")
-    assert set(table.column("unit")) == {"document"}
-    assert "passage" in table.provenance["skipped"]
-
-
-@pytest.mark.realdata
-def test_reproduce_gives_the_brute_force_row(simplewiki):
-    rows = [row for row in reproduce(simplewiki) if row["benchmark"] == "mc28"]
-    by_document = [row for row in rows if row["unit"] == "document"]
-    local = [0.497, 0.246, 0.366, 0.559, 0.790, 0.770, 0.721, 0.674, 0.652]
-    paper = [0.403, 0.357, 0.364, 0.665, 0.678, 0.376, 0.486, 0.455, 0.739]
-    assert [round(row["value"], 3) for row in by_document] == local
-    assert [row["paper"] for row in by_document] == paper
-    assert [row["finite"] for row in by_document[-2:]] == [15, 15]
-    assert [round(r["value"], 2) for r in rows if r["measure"] == "scp-cic"] == [0.65, 0.79, 0.84]
-
-
 @pytest.mark.filterwarnings("error")
 def test_a_plot_has_room_to_name_misses_with_long_terms(tmp_path):
     terms = [letter * 25 for letter in "abcd"]
@@ -124,12 +94,6 @@ def test_a_missing_count_is_an_error(measure):
     rated = [("cat", "dog", 3), ("dog", "food", 1), ("terrier", "cat", 2)]
     with pytest.raises(MissingCount, match="no count for"):
         evaluate(rated, measure, CASES / "bing-2009-counts.tsv")
-
-
-def test_reproduce_gives_no_figure_for_missing_counts(hitcount):
-    run = hitcount("reproduce", "-s", CASES / "bing-2009-counts.tsv", "--format", "tsv")
-    assert run.status == 1
-    assert {row["value"] for row in run.rows} == {"nan"}
 
 
 def test_what_comes_from_wordnet_is_not_credited_to_the_corpus():

@@ -1,10 +1,15 @@
 import zipfile
 
 import nltk
+import numpy as np
 import pytest
 
 from corpus_engine import Index, InputError
 from measures import reproduce
+from measures.arrays import oriented
+from measures.evaluation.benchmarks import load_benchmark
+from measures.evaluation.correlation import correlations
+from tests.locations import CASES, case_rows
 
 FILE = "semcor/brown1/tagfiles/br-a01.xml"
 TEXTS = [
@@ -81,3 +86,37 @@ def test_a_damaged_semcor_is_named(corpora):
     install(corpora, CORPUS[:-20], zipped=False)
     with pytest.raises(InputError, match=r"br-a01\.xml cannot be parsed"):
         semcor_rows()
+
+
+@pytest.mark.parametrize(("measure", "r"), [("lin-ir", 0.271), ("jcn-cic", 0.651), ("pmi", 0.453)])
+def test_the_first_papers_legible_scores_correlate_as_published(measure, r):
+    benchmark = load_benchmark("mc28")
+    ratings = dict(zip(map(frozenset, benchmark.pairs), benchmark.ratings, strict=True))
+    rows = [row for row in case_rows("bing-2009-scores.tsv") if row["measure"] == measure]
+    scores = oriented(np.array([float(row["value"]) for row in rows]), distance="jcn" in measure)
+    rated = np.array([ratings[frozenset((row["a"], row["b"]))] for row in rows])
+    assert round(correlations(scores, rated)[0], 3) == r
+
+
+def test_reproduce_leaves_out_a_unit_that_the_source_cannot_count():
+    table = reproduce(CASES / "bing-2009-counts.tsv")
+    assert set(table.column("unit")) == {"document"}
+    assert "passage" in table.provenance["skipped"]
+
+
+@pytest.mark.realdata
+def test_reproduce_gives_the_brute_force_row(simplewiki):
+    rows = [row for row in reproduce(simplewiki) if row["benchmark"] == "mc28"]
+    by_document = [row for row in rows if row["unit"] == "document"]
+    local = [0.497, 0.246, 0.366, 0.559, 0.790, 0.770, 0.721, 0.674, 0.652]
+    paper = [0.403, 0.357, 0.364, 0.665, 0.678, 0.376, 0.486, 0.455, 0.739]
+    assert [round(row["value"], 3) for row in by_document] == local
+    assert [row["paper"] for row in by_document] == paper
+    assert [row["finite"] for row in by_document[-2:]] == [15, 15]
+    assert [round(r["value"], 2) for r in rows if r["measure"] == "scp-cic"] == [0.65, 0.79, 0.84]
+
+
+def test_reproduce_gives_no_figure_for_missing_counts(hitcount):
+    run = hitcount("reproduce", "-s", CASES / "bing-2009-counts.tsv", "--format", "tsv")
+    assert run.status == 1
+    assert {row["value"] for row in run.rows} == {"nan"}
