@@ -18,7 +18,7 @@ from measures.arrays import Floats, Ints, Mask, oriented
 from measures.batch import Batch, Measure, Scorer, Step
 from measures.catalogue import Measures, choose
 from measures.experiments import experiment, note_rows
-from measures.notation import number
+from measures.explanations import number
 from measures.results import Row, Table, readable
 from measures.scorers.counts import lack_of_joint_counts
 from measures.settings import Settings

@@ -16,7 +16,7 @@ from measures import formulas
 from measures.arrays import Floats, Ints, Mask, distinct, present
 from measures.batch import Batch, Measure, Notes, Scorer, Step, notes_on
 from measures.counts import Counts, behind_records
-from measures.notation import number, parameters, symbol, worked
+from measures.explanations import number, parameters, symbol, worked
 from measures.settings import Settings
 
 ONE_TOKEN = (

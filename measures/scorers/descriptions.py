@@ -1,8 +1,10 @@
 """The words that describe a term's senses in an ontology, as sparse vectors."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +14,8 @@ from corpus_engine.index.languages import stemmer
 from corpus_engine.kernels.sparse_vectors import Rows
 from measures.arrays import Floats, Ints, Lists, Mask, distinct, present
 from measures.ontology import Ontology
-from measures.scorers.resolved_terms import Senses
-from measures.scorers.sparse import Vectors
+from measures.ontology.concepts import is_english
+from measures.sparse import Vectors
 
 COMMON = 1600
 """The rank in the corpus at which a word of a description counts half."""
@@ -25,6 +27,83 @@ ALIKE = frozenset(["similar to", "also see", "verb group", "pertainym", "derivat
 _RELATIONS = ("context", "children", "links")
 _DEFINING = ("labels", "definitions")
 _END = "0endoftext0"
+
+
+Senses: TypeAlias = tuple[tuple[int, float], ...]
+"""Each concept with its weight, which is 1 for the commonest."""
+
+
+def base_forms(text: str, pos: str | None, ontology: Ontology) -> list[str]:
+    """Return the labels that `text` may be a form of. Outside English, those with its stem."""
+    english = is_english(ontology.language)
+    bases = ontology.morphology.base_forms(text, pos) if english or ontology.is_wordnet else []
+    if bases or english or ontology.concepts_of(text, pos):
+        return bases
+    stems_of = stemmer(ontology.language)
+    alike = _labels_by_stem(ontology).get(stems_of([text.lower()])[0], []) if stems_of else []
+    return [label for label in alike if ontology.concepts_of(label, pos)]
+
+
+@lru_cache(maxsize=4)
+def _labels_by_stem(ontology: Ontology) -> dict[str, list[str]]:
+    """Return the labels that have each stem, shortest first."""
+    labels, found = sorted(ontology.words(), key=len), dict[str, list[str]]()
+    for label, stem in zip(labels, (stemmer(ontology.language) or list)(labels), strict=True):
+        found.setdefault(stem, []).append(label)
+    return found
+
+
+def weighted_senses(text: str, label: str, ontology: Ontology) -> Senses:
+    """Return a term's concepts, each weighted by the root of its frequency.
+
+    An inflected word has the senses of all its base forms, as `saw` has those of `see`.
+    """
+    term = ontology.find(text) or ontology.find(label)
+    if term is None and is_english(ontology.language):  # WordNet spells `café` with no accent.
+        letters = unicodedata.normalize("NFD", label)
+        term = ontology.find("".join(each for each in letters if not unicodedata.combining(each)))
+    if term is None:
+        term = next(filter(None, map(ontology.find, base_forms(label, None, ontology))), None)
+    if term is None:
+        return ()
+    uses: dict[int, float] = {}
+    if ontology.is_wordnet and not ontology.identify(text):
+        pos = term.pos or None
+        for lemma in dict.fromkeys([term.label.lower(), *base_forms(label, pos, ontology)]):
+            for concept, count in sense_uses(lemma, pos, ontology).items():
+                uses[concept] = max(count, uses.get(concept, 0))
+    uses = dict.fromkeys(term.concepts, 1.0) | uses
+    most = max(uses.values())
+    return tuple(sorted((concept, (count / most) ** 0.5) for concept, count in uses.items()))
+
+
+def sense_uses(lemma: str, pos: str | None, wordnet: Ontology) -> dict[int, float]:
+    """Estimate by concept how often a lemma is used for it.
+
+    A wordnet with no counts has either English WordNet's concepts, and so their counts, or only
+    the order of its senses, which Zipf's law turns into frequencies.
+    """
+    senses = wordnet.senses(lemma, pos)
+    if wordnet.pivot is not None:
+        counts = _frequencies(wordnet.pivot)
+        return {sense.concept: float(counts[sense.concept]) + 1 for sense in senses}
+    if _has_counts(wordnet):
+        return {sense.concept: sense.frequency + 1 for sense in senses}
+    uses, ranks = {}, Counter[str]()
+    for sense in senses:
+        ranks[wordnet.pos(sense.concept)] += 1
+        uses[sense.concept] = 1 / ranks[wordnet.pos(sense.concept)]
+    return uses
+
+
+@lru_cache(maxsize=4)
+def _frequencies(wordnet: Ontology) -> Floats:
+    return wordnet.frequencies()
+
+
+@lru_cache(maxsize=4)
+def _has_counts(wordnet: Ontology) -> bool:
+    return bool(_frequencies(wordnet).any())
 
 
 class _Numbers(dict[str, int]):

@@ -11,7 +11,7 @@ from corpus_engine.protocols import Source
 from measures.arrays import Floats, Lists, Mask, at_best, best_of, distinct, present, winner
 from measures.batch import Batch, Measure, Notes, Scorer, Step
 from measures.counts import EVERYTHING
-from measures.notation import parameters, worked
+from measures.explanations import parameters, worked
 from measures.scorers.counts import FormulaInputs, lack_of_joint_counts
 from measures.scorers.ic_estimates import CumulativeIC, FileIC, HitIC, ICEstimate, IntrinsicIC
 from measures.scorers.subsumers import SenseGrid, Subsumption

@@ -21,7 +21,7 @@ from measures import formulas
 from measures.arrays import Floats, Ints, Mask, best_of, distinct, winner
 from measures.batch import Batch, Notes, Step, notes_on
 from measures.counts import EVERYTHING, folded, forms_of
-from measures.notation import symbol
+from measures.explanations import symbol
 from measures.ontology import Ontology
 from measures.ontology.concepts import PARTS_OF_SPEECH
 from measures.scorers.counts import count_step, ic_step

@@ -14,7 +14,7 @@ import numpy as np
 from corpus_engine import InputError
 from measures.arrays import Floats, Ints, Lists, Mask, best_of, distinct, renumbered, winner
 from measures.batch import Batch, Measure, Notes, Scorer, Step
-from measures.notation import parameters, worked
+from measures.explanations import parameters, worked
 from measures.ontology import Ontology
 from measures.scorers.subsumers import Subsumption
 

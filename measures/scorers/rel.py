@@ -22,7 +22,7 @@ from measures.arrays import (
     winner,
 )
 from measures.batch import Batch, Measure, Notes, Scorer, Step, notes_on
-from measures.notation import number
+from measures.explanations import number
 from measures.ontology import Ontology
 from measures.ontology.model import MAX_HINTS
 from measures.scorers.counts import FormulaInputs, lack_of_joint_counts

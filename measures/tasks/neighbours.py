@@ -17,7 +17,7 @@ from measures.counts import folded
 from measures.experiments import experiment
 from measures.results import Table
 from measures.scorers.blend import BatchTerms, RelatednessScorer
-from measures.scorers.resolved_terms import ResolvedTerm
+from measures.scorers.term_vectors import ResolvedTerm
 from measures.scoring import Run, notes_of
 
 DEFAULT_MEASURE = "relatedness"

@@ -15,9 +15,17 @@ from corpus_engine.protocols import TextSource
 from corpus_engine.query import Term
 from measures.arrays import Floats, Ints
 from measures.ontology import Ontology
-from measures.scorers.descriptions import Descriptions, VectorKind, WordColumns, stop_words
-from measures.scorers.resolved_terms import Senses, base_forms, sense_uses, weighted_senses
-from measures.scorers.sparse import Vectors
+from measures.scorers.descriptions import (
+    Descriptions,
+    Senses,
+    VectorKind,
+    WordColumns,
+    base_forms,
+    sense_uses,
+    stop_words,
+    weighted_senses,
+)
+from measures.sparse import Vectors
 from measures.tasks.disambiguation.documents import TextWord, Verdict, Words, targets
 from measures.tasks.disambiguation.knowledge import Knowledge
 

@@ -12,8 +12,7 @@ from measures.arrays import Floats
 from measures.counts import folded, forms_of
 from measures.ontology import Sense
 from measures.ontology.concepts import PARTS_OF_SPEECH, is_english
-from measures.scorers.descriptions import stop_words
-from measures.scorers.resolved_terms import base_forms
+from measures.scorers.descriptions import base_forms, stop_words
 from measures.settings import NO_ONTOLOGY, Settings
 
 MAX_LINKED = 500

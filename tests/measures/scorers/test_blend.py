@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from corpus_engine import Index, InputError
 from measures import Ontology, evaluate, explain, explain_pairs, matrix, score, score_pairs
 from measures.scorers import term_vectors
-from measures.scorers.resolved_terms import split_word
+from measures.scorers.term_vectors import split_word
 from measures.scoring import Run
 from tests.locations import DATA
 

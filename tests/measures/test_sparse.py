@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from measures.scorers.sparse import Vectors
+from measures.sparse import Vectors
 
 WIDTH = 12
 cells = st.lists(st.tuples(st.integers(0, WIDTH - 1), st.integers(0, 100)), max_size=8)
