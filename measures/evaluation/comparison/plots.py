@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import combinations
 from math import ceil
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,11 +12,11 @@ from measures.arrays import Floats
 from measures.evaluation.comparison.counts import (
     JOINT,
     CountComparison,
+    MatchedCounts,
+    by_sources,
     kind_of,
-    scale,
-    unit_plural,
 )
-from measures.evaluation.comparison.scores import ScoreComparison
+from measures.evaluation.comparison.scores import MatchedScores, ScoreComparison
 from measures.evaluation.correlation import METHODS, floored
 from measures.figures import COLOURS, GREY, MARKERS, drawing, inline_svg, label, new_figure, wrapped
 from measures.results import Row
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 _WIDTH = 3.7
 _PANELS_ACROSS = 3
 _MOST_DRAWN_AS_POINTS = 2000
-_NAME_LENGTH = 24
 _SMALLEST_BAND = 10
 
 
@@ -39,79 +37,93 @@ class Panel(NamedTuple):
     draw: Callable[["Axes"], None]
     height: float = 2.9
 
-    def on(self, axes: "Axes") -> None:
+    def draw_on(self, axes: "Axes") -> None:
         """Draw the panel and its title on these axes."""
         self.draw(axes)
         axes.set_title(wrapped(self.title, _WIDTH - 0.3), pad=9)
 
     def svg(self) -> str:
+        """Return the panel as an `<svg>` element for a page."""
         with new_figure(_WIDTH, self.height) as figure:
-            self.on(figure.add_subplot())
+            self.draw_on(figure.add_subplot())
             return inline_svg(figure)
 
 
-def save(panels: Sequence[Panel], path: PathLike, force: bool, inputs: Sequence[PathLike]) -> None:
+def save_panels(
+    panels: Sequence[Panel], path: PathLike, force: bool, inputs: Sequence[PathLike]
+) -> None:
     """Save the panels as one figure, in rows of up to three."""
     across = min(len(panels), _PANELS_ACROSS)
     down = ceil(len(panels) / across)
     height = max(panel.height for panel in panels)
     with drawing(path, across * _WIDTH, down * height, force=force, inputs=inputs) as figure:
         for number, panel in enumerate(panels, 1):
-            panel.on(figure.add_subplot(down, across, number))
+            panel.draw_on(figure.add_subplot(down, across, number))
 
 
-def count_panels(counts: CountComparison, rows: Sequence[Row]) -> Iterator[Panel]:
+def section_panels(
+    section: str, rows: Sequence[Row], counts: CountComparison, scores: ScoreComparison
+) -> list[Panel]:
+    """Return the plots of a section's rows, which for most sections are none."""
+    makers: dict[str, Callable[[], Iterator[Panel]]] = {
+        "counts": partial(_count_panels, rows, counts),
+        "bands": partial(_band_panels, rows),
+        "growth": partial(_growth_panels, rows, counts),
+        "association": partial(_score_panels, rows, scores),
+        "scores": partial(_score_panels, rows, scores),
+        "ratings": partial(_rating_panels, rows, list(scores.scores)),
+    }
+    return list(makers[section]()) if rows and section in makers else []
+
+
+def _count_panels(rows: Sequence[Row], counts: CountComparison) -> Iterator[Panel]:
     """Yield a log–log plot for each row of the section `counts` that has a correlation."""
-    for row in rows:
-        first, second = counts.names.index(row["source"]), counts.names.index(row["other"])
-        known, x, y = counts.matched(first, second, row["words"] or JOINT)
-        seen = (x > 0) & (y > 0)
-        if seen.any() and not np.isnan(row["spearman"]):
-            texts = [counts.text(at) for at in known[seen][:_MOST_DRAWN_AS_POINTS].tolist()]
-            draw = partial(_draw_counts, row, x[seen], y[seen], texts if row["words"] else [])
-            yield Panel(f"{kind_of(row['words']).capitalize()}: ρ = {row['spearman']:.2f}", draw)
+    for row, each in zip(rows, counts.matched(), strict=True):
+        if not np.isnan(row["spearman"]) and not np.isnan(row["scale"]):
+            title = f"{kind_of(each.words).capitalize()}: ρ = {row['spearman']:.2f}"
+            yield Panel(title, partial(_draw_counts, each, counts.query_text))
 
 
-def _draw_counts(row: Row, x: Floats, y: Floats, texts: list[str], axes: "Axes") -> None:
-    """Plot one side's counts against another's, and name the two furthest from the scale line."""
+def _draw_counts(counts: MatchedCounts, text_of: Callable[[int], str], axes: "Axes") -> None:
+    """Plot one source's counts against another's, and name the two furthest from the scale line."""
+    seen = (counts.x > 0) & (counts.y > 0)
+    x, y, factor = counts.x[seen], counts.y[seen], counts.scale
     axes.set(xscale="log", yscale="log")
     _draw_points(axes, x, y, logarithmic=True)
     room = 2 * (y.max() / y.min()) ** 0.08  # For a name above or below a point.
     axes.set(xlim=(x.min() / 2, x.max() * 2), ylim=(y.min() / room, y.max() * room))
-    ends, factor = np.array(axes.get_xlim()), scale(x, y)
+    ends = np.array(axes.get_xlim())
     axes.plot(ends, ends * factor, color=COLOURS[1], linewidth=1, linestyle="--")
-    axes.set_xlabel(f"count in {label(row['source'], _NAME_LENGTH)}")
-    axes.set_ylabel(f"count in {label(row['other'], _NAME_LENGTH)}")
-    _short_numbers(axes.xaxis, axes.yaxis)
+    axes.set(xlabel=f"count in {_short(counts.source)}", ylabel=f"count in {_short(counts.other)}")
+    _label_log_axes(axes.xaxis, axes.yaxis)
+    if counts.words == JOINT or len(x) > _MOST_DRAWN_AS_POINTS:
+        return
     excess = y / (x * factor)
-    for at in {excess.argmax(), excess.argmin()} if len(texts) == len(x) else ():
+    for at in {excess.argmax(), excess.argmin()}:
         # A name points away from the line, unless that would take it off the panel.
         across = np.log(x[at] / ends[0]) / np.log(ends[1] / ends[0])
         side = "right" if across > (0.3 if excess[at] > 1 else 0.7) else "left"
         offset = (0, 5 if excess[at] > 1 else -11)
         place: Any = {"textcoords": "offset points", "ha": side, "fontsize": 8}
-        axes.annotate(label(texts[at], _NAME_LENGTH), (x[at], y[at]), offset, **place)
+        axes.annotate(_short(text_of(counts.positions[seen][at])), (x[at], y[at]), offset, **place)
 
 
-def score_panels(scores: ScoreComparison, rows: Sequence[Row]) -> Iterator[Panel]:
-    """Yield one side's scores against another's, for each row that has a correlation."""
-    distances = {measure.name for measure in scores.measures if measure.distance}
-    for row in rows:
+def _score_panels(rows: Sequence[Row], scores: ScoreComparison) -> Iterator[Panel]:
+    """Yield one source's scores against another's, for each row that has a correlation."""
+    for row, each in zip(rows, scores.matched(), strict=True):
         if not np.isnan(row["spearman"]):
-            first, second = scores.names.index(row["source"]), scores.names.index(row["other"])
-            x, y = scores.matched(first, second, row["measure"])
-            draw = partial(_draw_scores, row, x, y, -1 if row["measure"] in distances else 1)
-            yield Panel(f"{row['measure']}: ρ = {row['spearman']:.2f}", draw)
+            yield Panel(f"{row['measure']}: ρ = {row['spearman']:.2f}", partial(_draw_scores, each))
 
 
-def _draw_scores(row: Row, x: Floats, y: Floats, sign: int, axes: "Axes") -> None:
-    """Plot one side's scores against another's, with rings for pairs that lack evidence."""
-    both = np.isfinite(x) & np.isfinite(y)
-    x, y = sign * floored(x), sign * floored(y)
+def _draw_scores(scores: MatchedScores, axes: "Axes") -> None:
+    """Plot one source's scores against another's, with rings for pairs that lack evidence."""
+    both = np.isfinite(scores.x) & np.isfinite(scores.y)
+    sign = -1 if scores.measure.distance else 1
+    x, y = sign * floored(scores.x), sign * floored(scores.y)
     _draw_points(axes, x[both], y[both])
     if len(x) <= _MOST_DRAWN_AS_POINTS:
         axes.scatter(x[~both], y[~both], 16, facecolors="none", edgecolors=COLOURS[1])
-    axes.set(xlabel=label(row["source"], _NAME_LENGTH), ylabel=label(row["other"], _NAME_LENGTH))
+    axes.set(xlabel=_short(scores.source), ylabel=_short(scores.other))
 
 
 def _draw_points(axes: "Axes", x: Floats, y: Floats, *, logarithmic: bool = False) -> None:
@@ -131,41 +143,27 @@ def _draw_points(axes: "Axes", x: Floats, y: Floats, *, logarithmic: bool = Fals
     )
 
 
-def band_panels(counts: CountComparison, rows: Sequence[Row]) -> Iterator[Panel]:
-    """Yield plots of agreement and coverage against frequency, for every two sides."""
-    for reference, other in counts.oriented_sides:
-        own = _rows_for_sides(rows, counts, reference, other)
-        own = [row for row in own if row["queries"] >= _SMALLEST_BAND]
-        names = [label(counts.names[side], _NAME_LENGTH) for side in (reference, other)]
-        x_label = f"count per million in {names[0]}, at least"
+def _band_panels(rows: Sequence[Row]) -> Iterator[Panel]:
+    """Yield plots of agreement and coverage against frequency, for every two sources."""
+    for reference, _, own in by_sources(row for row in rows if row["queries"] >= _SMALLEST_BAND):
         if len({row["per_million_from"] for row in own}) > 1:
-            yield from _line_panels(own, "per_million_from", x_label, names)
+            x_label = f"count per million in {_short(reference)}, at least"
+            yield from _line_panels(own, "per_million_from", x_label)
 
 
-def growth_panels(counts: CountComparison, rows: Sequence[Row]) -> Iterator[Panel]:
-    """Yield plots of agreement and coverage against sample size, for every two sides."""
-    for sides in combinations(range(len(counts.names)), 2):
-        for whole, sampled in (sides, sides[::-1]):
-            if own := _rows_for_sides(rows, counts, whole, sampled):
-                names = [label(counts.names[side], _NAME_LENGTH) for side in (whole, sampled)]
-                x_label = f"{unit_plural(counts.sources[0].unit)} in a sample of {names[1]}"
-                yield from _line_panels(own, "total", x_label, names)
+def _growth_panels(rows: Sequence[Row], counts: CountComparison) -> Iterator[Panel]:
+    """Yield plots of agreement and coverage against sample size, for every two sources."""
+    for _, sampled, own in by_sources(rows):
+        x_label = f"{counts.unit_plural(sampled)} in a sample of {_short(sampled)}"
+        yield from _line_panels(own, "total", x_label)
 
 
-def _rows_for_sides(
-    rows: Sequence[Row], counts: CountComparison, first: int, second: int
-) -> list[Row]:
-    return [row for row in rows if counts.between(first, second).items() <= row.items()]
-
-
-def _line_panels(rows: list[Row], x: str, x_label: str, names: list[str]) -> Iterator[Panel]:
+def _line_panels(rows: list[Row], x: str, x_label: str) -> Iterator[Panel]:
     """Yield a panel for agreement and one for coverage, against the column `x`."""
-    for y, title in (
-        ("spearman", f"Agreement with {names[0]}"),
-        ("share_seen", f"Coverage of {names[0]}"),
-    ):
+    for y, title in (("spearman", "Agreement with"), ("share_seen", "Coverage of")):
         if not np.isnan([row[y] for row in rows]).all():
-            yield Panel(title, partial(_draw_lines, rows, x, y, x_label))
+            draw = partial(_draw_lines, rows, x, y, x_label)
+            yield Panel(f"{title} {_short(rows[0]['source'])}", draw)
 
 
 def _draw_lines(rows: list[Row], x: str, y: str, x_label: str, axes: "Axes") -> None:
@@ -178,13 +176,13 @@ def _draw_lines(rows: list[Row], x: str, y: str, x_label: str, axes: "Axes") -> 
     axes.set_ylabel("rank correlation, ρ" if y == "spearman" else "share seen at least once")
     if y == "share_seen":
         axes.yaxis.set_major_formatter(lambda share, _: f"{share:.0%}")
-    _short_numbers(axes.xaxis)
+    _label_log_axes(axes.xaxis)
     axes.grid(axis="y", color=GREY, alpha=0.25, linewidth=0.6)
     axes.legend()
 
 
-def rating_panels(names: Sequence[str], rows: Sequence[Row]) -> Iterator[Panel]:
-    """Yield a panel of the sides' agreement with people, for each kind of correlation."""
+def _rating_panels(rows: Sequence[Row], names: Sequence[str]) -> Iterator[Panel]:
+    """Yield a panel of the sources' agreement with people, for each kind of correlation."""
     rows = [row for row in rows if not np.isnan(row["spearman"])]
     measures = list(dict.fromkeys(row["measure"] for row in rows))
     height = 1 + 0.2 * len(names) + len(measures) * (0.1 + 0.1 * len(names))
@@ -196,7 +194,7 @@ def rating_panels(names: Sequence[str], rows: Sequence[Row]) -> Iterator[Panel]:
 def _draw_ratings(
     names: Sequence[str], measures: list[str], rows: list[Row], method: str, axes: "Axes"
 ) -> None:
-    """Draw each side's correlation with people as a dot on its interval, a row a measure."""
+    """Draw each source's correlation with people as a dot on its interval, a row a measure."""
     dots = []
     for at, name in enumerate(names):
         own, colour = [row for row in rows if row["source"] == name], COLOURS[at % len(COLOURS)]
@@ -213,11 +211,16 @@ def _draw_ratings(
     axes.legend(dots, labels, loc="upper center", bbox_to_anchor=(0.5, below))
 
 
-def _short_numbers(*logarithmic: Any) -> None:
+def _short(name: str) -> str:
+    """Return a source's name or a term, cut to fit a panel."""
+    return label(name, 24)
+
+
+def _label_log_axes(*logarithmic: Any) -> None:
     """Label axes with 10k and 1M, as the usual powers of ten need Matplotlib's markup."""
     from matplotlib.ticker import LogLocator, NullLocator
 
-    def short(value: float, _: int) -> str:
+    def with_prefix(value: float, _: int) -> str:
         for size, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
             if value >= size:
                 return f"{value / size:g}{letter}"
@@ -227,4 +230,4 @@ def _short_numbers(*logarithmic: Any) -> None:
         low, high = axis.get_view_interval()
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=7))
         axis.set_minor_locator(NullLocator())
-        axis.set_major_formatter(short)
+        axis.set_major_formatter(with_prefix)

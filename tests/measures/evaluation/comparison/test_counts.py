@@ -225,3 +225,21 @@ def test_terms_may_be_a_data_frames_column_and_must_be_text():
     assert compare([index, index], terms=column).section("counts").column("queries") == [3]
     with pytest.raises(InputError, match="a term is a string, not 3"):
         compare([index, index], terms=["dog", 3])
+
+
+def test_columns_pick_the_terms_or_pairs_of_a_data_frame():
+    index = Index.from_texts(["dog cat", "dog car", "bus"])
+    cells = {"kind": ["x", "y", "z"], "a": ["dog", "cat", "car"], "b": ["cat", "bus", "dog"]}
+    frame = pytest.importorskip("pandas").DataFrame(cells)
+    of_terms = compare([index, index], terms=frame, columns=["a"])
+    assert set(of_terms.section("keyness").column("term")) == {"dog", "cat", "car"}
+    of_pairs = compare([index, index], frame, "dice", columns=["a", "b"])
+    listed = {(each["a"], each["b"]) for each in of_pairs.section("differences")}
+    assert listed == {("dog", "cat"), ("cat", "bus"), ("car", "dog")}
+
+
+def test_one_source_and_a_negative_limit_are_refused(found, index):
+    with pytest.raises(InputError, match="two sources or more"):
+        compare(index)
+    with pytest.raises(InputError, match="`limit` cannot be -1"):
+        found.section("keyness", -1)
