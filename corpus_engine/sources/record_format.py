@@ -9,8 +9,10 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, islice, pairwise
+from functools import cached_property
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
@@ -61,6 +63,24 @@ class RecordedRun:
     """By its conditions, each slice's fingerprint and size."""
 
 
+@dataclass
+class RunCells:
+    """The cells that hold a run, parsed on demand: most replays need none of its rows of input."""
+
+    record_name: str
+    cells: list[str]
+
+    @cached_property
+    def run(self) -> RecordedRun:
+        """The run that the cells hold. A part of the wrong type raises `SourceError`."""
+        with _shape_checked(self.record_name):
+            parts = _decode_run(self.cells)
+            parts.pop("facts", None)
+            if not all(isinstance(v, list if key == "calls" else dict) for key, v in parts.items()):
+                raise TypeError
+            return RecordedRun(**parts)
+
+
 class CountColumns(NamedTuple):
     """A record's `CountRow`s column by column, which spares the garbage collector a tuple each."""
 
@@ -79,7 +99,7 @@ class CountRecord(NamedTuple):
 
     facts: dict[str, Any]
     """The provenance."""
-    run: RecordedRun
+    run_cells: RunCells
     columns: CountColumns
     is_checked: bool
     """False only for format 1, where rows that were sorted cannot always be put back in order."""
@@ -168,14 +188,21 @@ def read_record(sheet: Sheet) -> CountRecord | None:
     if len(marked) > 1:
         raise sheet.fault(marked[1], "this joins two records. Keep them in files of their own.")
     facts = _read_provenance(sheet, marked[0], cells[marked[0]])
-    try:
+    with _shape_checked(sheet.name):
         if int(facts["hitcount_record"]) == 1:
             return _read_format_1(sheet, facts, marked[0])
         return _read_format_2(sheet, facts)
+
+
+@contextmanager
+def _shape_checked(name: str) -> Iterator[None]:
+    """Report what the block raises on JSON of the wrong shape as a record that has changed."""
+    try:
+        yield
     except HitcountError:
         raise
     except _WRONG_SHAPE:
-        raise _changed_error(sheet.name, "does not describe a run") from None
+        raise _changed_error(name, "does not describe a run") from None
 
 
 def _read_provenance(sheet: Sheet, row: int, cell: str) -> dict[str, Any]:
@@ -208,42 +235,46 @@ def _read_format_2(sheet: Sheet, facts: dict[str, Any]) -> CountRecord:
     run_cells = list(filter(None, sheet.optional("run")))
     if _checksum(facts, run_cells, _hash_of_rows(columns.rows())) != facts.get("checksum"):
         raise _changed_error(sheet.name, "does not match its checksum")
-    parts = _decode_run(run_cells)
-    facts = facts | parts.pop("facts", {})
+    if "description" not in facts:  # It was too long for one cell, and so rides with the run.
+        facts = facts | _decode_run(run_cells).get("facts", {})
     TokenRule(**facts["token_rule"])  # Raises here, where the fault is put down to the file.
-    if not all(isinstance(part, list if name == "calls" else dict) for name, part in parts.items()):
-        raise TypeError
-    return CountRecord(facts, RecordedRun(**parts), columns, is_checked=True)
+    return CountRecord(facts, RunCells(sheet.name, run_cells), columns, is_checked=True)
 
 
 def _read_format_1(sheet: Sheet, facts: dict[str, Any], provenance_row: int) -> CountRecord:
     """Read format 1, which has a SHA-256 of the rows below the first, as they were written."""
     kinds = [note and _format_1_kind(note) for note in sheet.optional("note")]
-    columns = _read_columns(sheet, kinds)
-    cells = zip(sheet.texts(sheet.require("query")), sheet.optional("forms"), strict=True)
-    rows = [
-        _Format1Row(
-            scope, key, word, cell if cell[:1] == "'" else spreadsheet_text(key), hits, note
-        )
-        for (key, hits, scope, note, _), (cell, word) in zip(columns.rows(), cells, strict=True)
-    ]
-    forms = {r.stemmed_word: r.key.replace("_", " ").split(" OR ") for r in rows if r.stemmed_word}
-    del rows[provenance_row]
+    columns, words = _read_columns(sheet, kinds), sheet.optional("forms")
+    keys, hits, scopes, notes, _ = columns
+    queries = zip(sheet.texts(sheet.require("query")), keys, strict=True)
+    cells = [cell if cell[:1] == "'" else spreadsheet_text(key) for cell, key in queries]
 
-    # Each unit's rows were written in order of their keys, and then the cells of any matrix.
-    # Sorting loses the order only of conflicting wordings, and of a program's own mix of the two.
-    orders = chain([rows], (sorted(rows, key=order) for order in (_key_order, _matrix_order)))
-    checksums = (_format_1_checksum(each, facts["totals"]) for each in orders)
-    is_checked = facts.get("rows_checksum", "") in checksums
-    if not is_checked and "rows_checksum" in facts and NoteKind.CONFLICT not in kinds:
+    def rows() -> Iterator[tuple[Any, ...]]:
+        """Yield the fields of `_Format1Row` for each row that the checksum covers."""
+        every = zip(scopes, keys, words, cells, hits, notes, strict=True)
+        return (row for at, row in enumerate(every) if at != provenance_row)
+
+    def has_checksum(rows: Iterable[tuple[Any, ...]]) -> bool:
+        """Return whether the rows, in this order, are those that were written."""
+        return _format_1_checksum(rows, facts["totals"]) == facts.get("rows_checksum")
+
+    is_checked = has_checksum(rows())
+    if not is_checked and "rows_checksum" in facts:
+        # Each unit's rows were written in order of their keys, and then the cells of any matrix.
+        # Sorting loses the order only of conflicting wordings, or of a program's mix of the two.
+        named = [*map(_Format1Row._make, rows())]
+        is_checked = any(has_checksum(sorted(named, key=by)) for by in (_key_order, _matrix_order))
         is_from_command = "command" in facts.get("settings", {})
-        if is_from_command or _is_order_known(rows, provenance_row):
+        is_order_known = is_from_command or _is_order_known(named, provenance_row)
+        if not is_checked and is_order_known and NoteKind.CONFLICT not in kinds:
             raise _changed_error(sheet.name, "does not match its checksum")
-    facts = facts | {"token_rule": {"version": 1}}
-    return CountRecord(facts, RecordedRun(forms=forms), columns, is_checked)
+    stemmed = ((word, key) for word, key in zip(words, keys, strict=True) if word)
+    forms = {word: key.replace("_", " ").split(" OR ") for word, key in stemmed}
+    run_cells = RunCells(sheet.name, _encode_run({"forms": forms}))
+    return CountRecord(facts | {"token_rule": {"version": 1}}, run_cells, columns, is_checked)
 
 
-def _format_1_checksum(rows: Iterable[_Format1Row], totals: dict[str, int]) -> str:
+def _format_1_checksum(rows: Iterable[tuple[Any, ...]], totals: dict[str, int]) -> str:
     """Return the SHA-256 of rows as format 1 wrote them."""
     text = "".join(
         f"{cell}\t{'' if hits is None else hits}\t{totals[scope]}\t{scope}\t"

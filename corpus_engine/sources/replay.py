@@ -12,7 +12,12 @@ from corpus_engine.analysis import TokenRule
 from corpus_engine.errors import MissingCount, SourceError
 from corpus_engine.protocols import Answers, FieldCounts, Inflect, Note, NoteKind, Source
 from corpus_engine.query import QueryLike, Term
-from corpus_engine.sources.record_format import CountRecord, read_record, starts_as_record
+from corpus_engine.sources.record_format import (
+    CountRecord,
+    RecordedRun,
+    read_record,
+    starts_as_record,
+)
 from corpus_engine.sources.table import COLUMN_NAMES, CountTable, ScopeCounts, TableContents
 from corpus_engine.sources.table_keys import group_keys, table_key
 from corpus_engine.tabular import Sheet, read_sheet
@@ -22,7 +27,7 @@ class Replay(CountTable):
     """A record's counts, with the words' forms, the slices and the fields that its run used."""
 
     def __init__(self, name: str, record: CountRecord, checksum: str, unit: str | None) -> None:
-        self.facts, self.run = record.facts, record.run
+        self.facts, self._run_cells = record.facts, record.run_cells
         self.token_rule = TokenRule(**record.facts["token_rule"])
         self.language, self.fields = self.facts.get("language"), self.facts.get("fields", ())
         self.counts_unions = self.facts.get("counts_unions", False)
@@ -31,6 +36,11 @@ class Replay(CountTable):
         """A list, so that the record's units and slices share it, and warn once in all."""
         contents = TableContents(checksum, _sort_into_scopes(record, self.token_rule))
         super().__init__(name, contents, unit or self.facts["unit"])
+
+    @property
+    def run(self) -> RecordedRun:
+        """What the record holds beside its counts."""
+        return self._run_cells.run
 
     def count_named(self, terms: Mapping[str, Callable[[Source], Term]]) -> Answers:
         return self._lookup_keys(list(terms)) if self.counts_unions else super().count_named(terms)
@@ -80,7 +90,7 @@ class Replay(CountTable):
     def describe(self) -> dict[str, Any]:
         facts = super().describe() | {"recorded": self.facts}
         facts["fingerprint"] = self.facts.get("fingerprint") or facts["checksum"]
-        return facts | self.run.slices.get(self._conditions, {})
+        return facts | self.run.slices[self._conditions] if self._conditions else facts
 
     def _missing_note(self, key: str) -> Note:
         """Return the note for a key that has no row, and warn of the first such key."""

@@ -2,6 +2,7 @@ import contextlib
 import hashlib
 import json
 import math
+import pickle
 import random
 
 import openpyxl
@@ -364,3 +365,11 @@ def test_a_concept_s_count_is_never_read_as_a_query(hitcount, tmp_path, keeps_pr
     assert sorted(table.wordings()) == ["cat", "cat AND dog", "dog"]
     assert sorted(table.entries()) == ["cat", "dog"]
     assert hitcount("compare", "-s", file, "-s", "builtin").status == 0
+
+
+def test_a_replay_can_be_sent_to_another_process(tmp_path):
+    with recording(Index.from_texts(["a dog", "dogs", "a cat"]), tmp_path / "run.tsv") as source:
+        source.count("a")
+        source.stemmed_forms(["dog"], "en")
+    sent = pickle.loads(pickle.dumps(open_source(tmp_path / "run.tsv")))
+    assert (sent.count("a"), sent.stemmed_forms(["dog"], "en")) == (2, [{"dog", "dogs"}])
