@@ -77,7 +77,7 @@ def drawing(
         new_figure(width, height) as figure,
     ):
         yield figure
-        _report_missing_glyphs(figure)
+        _warn_of_missing_glyphs(figure)
         dpi = min(_DPI, _MOST_PIXELS / max(width, height))
         figure.savefig(scratch, format=kind, dpi=dpi, metadata=_METADATA[kind])
 
@@ -132,7 +132,7 @@ def _fonts() -> list[str]:
     return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)]
 
 
-def _report_missing_glyphs(figure: "Figure") -> None:
+def _warn_of_missing_glyphs(figure: "Figure") -> None:
     """Warn of characters in the figure that no installed font can draw."""
     from matplotlib.font_manager import FontProperties, findfont, get_font
     from matplotlib.text import Text

@@ -69,14 +69,19 @@ def draw_heat_map(
             _outline_clusters(axes, heat_map.groups[leaves])
         if legend:
             figure.legend(handles=legend, loc="outside upper center", ncols=len(legend))
-        lines = [f"{label(term)}: {label(note, 200)}" for term, note in notes.items()]
-        if len(lines) > _MOST_NOTES:
-            lines[_MOST_NOTES:] = [f"{len(lines) - _MOST_NOTES:,} more terms have no answer."]
-        if max(len(rows), len(columns)) > _MOST_CELLS_A_SIDE:
-            lines.append("The cells are those of evenly spaced terms, as all would not fit.")
-        if lines:
+        if lines := _caption(notes, max(len(rows), len(columns))):
             caption = "\n".join(textwrap.fill(line, int(width * 16)) for line in lines)
             figure.supxlabel(caption, x=0.02, ha="left", fontsize=7)
+
+
+def _caption(notes: Mapping[str, str], side: int) -> list[str]:
+    """Return lines on the terms with no answer, and on a matrix whose `side` is too long."""
+    lines = [f"{label(term)}: {label(note, 200)}" for term, note in notes.items()]
+    if len(lines) > _MOST_NOTES:
+        lines[_MOST_NOTES:] = [f"{len(lines) - _MOST_NOTES:,} more terms have no answer."]
+    if side > _MOST_CELLS_A_SIDE:
+        lines.append("The cells are those of evenly spaced terms, as all would not fit.")
+    return lines
 
 
 def _draw_cells(axes: Axes, heat_map: HeatMap, rows: Ints, columns: Ints) -> list[Patch]:
@@ -91,21 +96,16 @@ def _draw_cells(axes: Axes, heat_map: HeatMap, rows: Ints, columns: Ints) -> lis
     measured = np.ma.masked_array(values, lacking | is_itself)
     finite = np.ma.masked_invalid(measured).compressed()
     placing: dict[str, Any] = {"aspect": "auto", "extent": extent, "interpolation": "nearest"}
-    blanks = np.ma.masked_array(unanswered + 0, ~lacking)
+    blanks = np.ma.masked_array(unanswered.astype(int), ~lacking)
     axes.imshow(blanks, ListedColormap([*_BLANKS.values()]), vmin=0, vmax=1, **placing)
     if len(finite):
         colours = colormaps["viridis_r" if measure.distance else "viridis"]
         image = axes.imshow(measured.clip(finite.min(), finite.max()), colours, **placing)
-        axes.figure.colorbar(image, ax=axes, label=measure.name, shrink=0.8).outline.set_visible(
-            False
-        )
+        scale = axes.figure.colorbar(image, ax=axes, label=measure.name, shrink=0.8)
+        scale.outline.set_visible(False)
     axes.spines[:].set_visible(False)
-    shown = (lacking & ~unanswered).any(), unanswered.any()
-    return [
-        Patch(color=c, label=text)
-        for (text, c), has in zip(_BLANKS.items(), shown, strict=True)
-        if has
-    ]
+    keys = [Patch(color=colour, label=text) for text, colour in _BLANKS.items()]
+    return [keys[kind] for kind in np.unique(blanks.compressed())]
 
 
 def _label_axes(axes: Axes, down: list[str], rows: Ints, across: list[str], columns: Ints) -> None:
@@ -131,6 +131,7 @@ def _draw_tree(axes: Axes, tree: Floats, leaves: Ints) -> None:
 
 
 def _outline_clusters(axes: Axes, groups: Ints) -> None:
+    """Draw a box on the diagonal around each run of terms that are in one group."""
     edges = np.flatnonzero(np.diff(groups, prepend=0, append=0)) - 0.5
     for start, stop in pairwise(edges):
         size = stop - start

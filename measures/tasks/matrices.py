@@ -1,7 +1,7 @@
 """One measure on all pairs of terms: as scores, as distances, as clusters and as a heat map."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations_with_replacement, product
 from typing import Any, TypeAlias
@@ -15,7 +15,7 @@ from corpus_engine.protocols import Progress
 from corpus_engine.sources import SourceLike
 from corpus_engine.tabular import Columns, Origin, input_facts, read_terms
 from measures.arrays import Floats, Ints, Mask
-from measures.batch import Batch, Measure
+from measures.batch import Measure
 from measures.experiments import experiment, note_rows
 from measures.results import Table, tsv_cell
 from measures.scorers.counts import is_frequency_list
@@ -25,7 +25,8 @@ TermList: TypeAlias = Iterable[str] | str | os.PathLike[str]
 
 MAX_TERMS = 10_000
 DEFAULT_MEASURE = "npmi"
-_CELLS_AT_ONCE = 500_000
+CELLS_AT_ONCE = 500_000
+"""A matrix is written this many cells at a time."""
 _BEYOND = 1.1
 """A pair at infinity is put this many times as far as the furthest other pair."""
 
@@ -39,6 +40,7 @@ def matrix(
     against: TermList | None = None,
     distance: bool = False,
     clusters: int | None = None,
+    notes: bool = False,
     unit: str | None = None,
     columns: Columns = None,
     encoding: str | None = None,
@@ -49,30 +51,32 @@ def matrix(
 
     With `against`, the columns are those other terms. With `distance`, the values are finite,
     non-negative and 0 on the diagonal, and terms with no score are dropped. With `clusters`, the
-    result's `table` is that many groups. `options` are the fields of `Settings`.
+    result's `table` is that many groups. With `notes`, which is slower, the result's `notes` are
+    the distinct remarks that `score` makes on the pairs. `options` are the fields of `Settings`.
     """
     rows, origins = _read_term_list("terms", terms, columns, encoding)
-    anchors = rows
+    anchors = None
     if against is not None:
         anchors, more = _read_term_list("against", against, None, encoding)
         origins += more
         if distance or clusters is not None:
             raise InputError("`distance` and `clusters` need a square matrix. Leave out `against`.")
-    run = Run(
-        measure or DEFAULT_MEASURE, source, unit, file_options(terms, columns, encoding) | options
-    )
+    options = file_options(terms, columns, encoding) | options
+    run = Run(measure or DEFAULT_MEASURE, source, unit, options)
     if len(run.measures) > 1:
         raise InputError("a matrix holds one measure. Name one, and run again for the next.")
     if run.settings.right is not None and against is None:
         raise InputError("one list of terms takes one ontology. Leave out `right`.")
     if clusters is not None:
         _check_clusters(clusters, len(rows))
-    values, no_evidence = _all_pairs(rows, anchors, run, progress)
+    values, no_evidence, remarks = _score_tiles(rows, anchors, run, notes, progress)
     provenance = run.provenance(input_facts(*origins))
     provenance["settings"]["distance"] = distance
-    provenance["unanswered"] = _unanswered(rows, anchors, values, run)
-    found = Matrix(rows, anchors, values, no_evidence, run.measures[0], provenance, clusters)
-    found = found._into_distances() if distance else found
+    provenance["unanswered"] = _unanswered_terms(rows, anchors or rows, values, run)
+    found = Matrix(rows, anchors or rows, values, no_evidence, run.measures[0], provenance)
+    if distance:
+        found = found._into_distances(provenance)
+    found.notes, found._clusters = remarks, clusters
     found._inputs = [origin.name for origin in origins]
     return found
 
@@ -103,6 +107,13 @@ class Matrix(Table):
     NumPy and scikit-learn read it as its `values`, in which `nan` is no answer.
     """
 
+    notes: Sequence[str] = ()
+    """The distinct remarks on the cells, if they were asked for."""
+    _clusters: int | None = None
+    """How many groups the call asked for."""
+    _inputs: Sequence[str] = ()
+    """The files that a plot must not replace. The provenance has lost their folders."""
+
     def __init__(
         self,
         terms: list[str],
@@ -111,7 +122,6 @@ class Matrix(Table):
         no_evidence: Mask,
         measure: Measure,
         provenance: Mapping[str, Any],
-        clusters: int | None = None,
     ) -> None:
         self.terms, self.against, self.values, self.measure = terms, against, values, measure
         self.no_evidence = no_evidence
@@ -119,9 +129,6 @@ class Matrix(Table):
         self.name, self.is_distance = measure.name, measure.distance
         self.unanswered: dict[str, str] = provenance["unanswered"]
         """The terms that distances and clusters must drop, each with the reason."""
-        self._clusters = clusters
-        self._inputs: list[str] = []
-        """The files that a plot must not replace. The provenance has lost their folders."""
         corner = "term"
         while corner in against:
             corner = f"_{corner}"
@@ -143,7 +150,7 @@ class Matrix(Table):
 
     def parts(self) -> Iterator["Matrix"]:
         """Yield some rows at a time, so that a large matrix can be written in little memory."""
-        step = max(_CELLS_AT_ONCE // len(self.against), 1)
+        step = max(CELLS_AT_ONCE // len(self.against), 1)
         for rows in (slice(start, start + step) for start in range(0, len(self), step)):
             cells = self.values[rows], self.no_evidence[rows]
             yield Matrix(self.terms[rows], self.against, *cells, self.measure, self.provenance)
@@ -169,7 +176,9 @@ class Matrix(Table):
 
     def clusters(self, count: int) -> Table:
         """Return each term's group, numbered from 1 in input order, by average linkage."""
-        groups = zip(self._kept.tolist(), _cut_tree(self._tree, count).tolist(), strict=True)
+        groups = zip(
+            self._clustered.tolist(), _cut_tree(self._linkage, count).tolist(), strict=True
+        )
         rows = ({"term": self.terms[at], "cluster": group} for at, group in groups)
         return Table(rows, provenance=self.provenance | {"clusters": count})
 
@@ -180,13 +189,13 @@ class Matrix(Table):
         clusters = self._clusters if clusters is None else clusters
         heat_map = HeatMap(self.terms, self.against, self.values, self.no_evidence, self.measure)
         if clusters is not None or (self._is_symmetric and len(self._answered) > 1):
-            groups = None if clusters is None else _cut_tree(self._tree, clusters)
-            heat_map = heat_map._replace(kept=self._kept, tree=self._tree, groups=groups)
+            groups = None if clusters is None else _cut_tree(self._linkage, clusters)
+            heat_map = heat_map._replace(kept=self._clustered, tree=self._linkage, groups=groups)
         draw_heat_map(heat_map, self.unanswered, path, force=force, inputs=self._inputs)
 
-    def _into_distances(self) -> "Matrix":
+    def _into_distances(self, provenance: Mapping[str, Any]) -> "Matrix":
         """Return the matrix as distances, reusing its memory: 800 MB for the most terms."""
-        kept, size = self._kept, len(self._kept)
+        kept, size = self._clustered, len(self._clustered)
         values = self.values.reshape(-1)[: size * size].reshape(size, size)
         for row, at in enumerate(kept.tolist()):
             values[row] = self.values[at, kept]
@@ -197,10 +206,11 @@ class Matrix(Table):
         name = f"distance by {self.name}"
         measure = self.measure._replace(name=name, title="", distance=True, symmetric=True)
         no_evidence = self.no_evidence[np.ix_(kept, kept)]
-        return Matrix(terms, terms, values, no_evidence, measure, self.provenance, self._clusters)
+        return Matrix(terms, terms, values, no_evidence, measure, provenance)
 
     @cached_property
     def _is_symmetric(self) -> bool:
+        """Whether the matrix is square, with the same score for a pair in either order."""
         return self.terms == self.against and all(
             np.allclose(self.values[at, at:], self.values[at:, at], atol=1e-12, equal_nan=True)
             for at in range(len(self))
@@ -212,7 +222,7 @@ class Matrix(Table):
         return np.flatnonzero([term not in self.unanswered for term in self.terms])
 
     @cached_property
-    def _kept(self) -> Ints:
+    def _clustered(self) -> Ints:
         """The places of the terms with scores. Raises if they cannot be turned into distances."""
         if not self._is_symmetric:
             raise InputError(
@@ -225,11 +235,11 @@ class Matrix(Table):
         return self._answered
 
     @cached_property
-    def _tree(self) -> Floats:
+    def _linkage(self) -> Floats:
         """SciPy's linkage matrix of the kept terms, by average linkage."""
         from scipy.cluster.hierarchy import linkage
 
-        kept = self._kept
+        kept = self._clustered
         above = np.concatenate([self.values[at, kept[n + 1 :]] for n, at in enumerate(kept)])
         return linkage(_make_distances(above, self.values[kept, kept], self.is_distance), "average")
 
@@ -249,37 +259,41 @@ def _read_term_list(
     return listed, origins
 
 
-def _all_pairs(
-    rows: list[str], columns: list[str], run: Run, progress: Progress | None
-) -> tuple[Floats, Mask]:
-    """Return the values, and which have no evidence. Half of a symmetric matrix is mirrored."""
-    (measure,) = run.measures
-    scorer_class = measure.scorer.for_matrix(run.source, run.settings)
+def _score_tiles(
+    rows: list[str], anchors: list[str] | None, run: Run, notes: bool, progress: Progress | None
+) -> tuple[Floats, Mask, list[str]]:
+    """Return the values, which have no evidence, and with `notes` the distinct remarks on them.
+
+    The columns are the `anchors`, or else the rows. Half of a symmetric matrix is mirrored.
+    """
+    (measure,), columns = run.measures, anchors or rows
+    scorer_class = measure.scorer if notes else measure.scorer.for_matrix(run.source, run.settings)
     # In a frequency list, a joint count is that of a phrase, whose order matters.
-    mirrors = rows is columns and measure.symmetric and not is_frequency_list(run.source)
+    mirrors = anchors is None and measure.symmetric and not is_frequency_list(run.source)
     side = run.fitting(scorer_class.tile)
-    downs, acrosses = (_even_slices(len(terms), side) for terms in (rows, columns))
+    downs, acrosses = _even_slices(len(rows), side), _even_slices(len(columns), side)
     tiles = list(combinations_with_replacement(downs, 2) if mirrors else product(downs, acrosses))
     values = np.empty((len(rows), len(columns)))
-    no_evidence, handed_on = np.empty(values.shape, dtype=bool), dict[type, Any]()
+    no_evidence, remarks = np.empty(values.shape, dtype=bool), dict[str, None]()
     for done, (down, across) in enumerate(tiles, 1):
-        is_on_diagonal = mirrors and down == across
-        texts = rows[down] if is_on_diagonal else rows[down] + columns[across]
-        wanted = np.ones(values[down, across].shape, dtype=bool)
-        wanted = np.triu(wanted) if is_on_diagonal else wanted
+        texts, wanted = rows[down], np.ones(values[down, across].shape, dtype=bool)
+        if mirrors and down == across:
+            wanted = np.triu(wanted)
+        else:
+            texts += columns[across]
         left, right = np.nonzero(wanted)
-        batch = Batch(
-            texts, left, right + len(texts) - len(columns[across]), run.source, run.settings
-        )
-        batch.handed_on = handed_on
-        scorer = scorer_class(measure, batch)
+        first_column = len(texts) - wanted.shape[1]
+        scorer = scorer_class(measure, run.batch(texts, left, right + first_column))
         for whole, cells in ((values, scorer.values), (no_evidence, scorer.no_evidence)):
             whole[down, across][wanted] = cells
             if mirrors:
                 whole.T[down, across][wanted] = cells
+        if notes:
+            for _, line in sorted(notes_of(scorer).items()):
+                remarks |= dict.fromkeys(line.split("; "))
         if progress:
             progress(done, len(tiles))
-    return values, no_evidence
+    return values, no_evidence, list(remarks)
 
 
 def _even_slices(size: int, most: int) -> list[slice]:
@@ -288,11 +302,13 @@ def _even_slices(size: int, most: int) -> list[slice]:
     return [slice(part[0], part[-1] + 1) for part in parts]
 
 
-def _unanswered(rows: list[str], columns: list[str], values: Floats, run: Run) -> dict[str, str]:
+def _unanswered_terms(
+    rows: list[str], columns: list[str], values: Floats, run: Run
+) -> dict[str, str]:
     """Return the terms that lack scores, each with the note on a pair that it fails."""
     gaps = np.isnan(values)
     failed: dict[str, tuple[str, str]] = {}
-    if rows is columns:
+    if rows == columns:
         for at in np.flatnonzero(~_without_gaps(gaps | gaps.T)).tolist():
             other = at if gaps[at, at] else int((gaps[at] | gaps[:, at]).argmax())
             a, b = (at, other) if gaps[at, other] else (other, at)
@@ -312,12 +328,13 @@ def _unanswered(rows: list[str], columns: list[str], values: Floats, run: Run) -
 def _without_gaps(gaps: Mask) -> Mask:
     """Return a mask of terms among which every pair has a score, dropping the worst first."""
     kept = np.count_nonzero(gaps, axis=1) < len(gaps)
-    own = gaps.diagonal()
-    left = gaps[:, kept].sum(axis=1) - own
-    while (left * kept).max() > 0:
-        worst = np.argmax((2 * left + own) * kept)
+    with_itself = gaps.diagonal()
+    with_others = gaps[:, kept].sum(axis=1) - with_itself
+    while (with_others * kept).max() > 0:
+        # A gap with itself only breaks a tie.
+        worst = np.argmax((2 * with_others + with_itself) * kept)
         kept[worst] = False
-        left -= gaps[worst]
+        with_others -= gaps[worst]
     return kept
 
 
@@ -336,6 +353,7 @@ def _make_distances(cells: Floats, diagonal: Floats, is_distance: bool) -> Float
 
 
 def _check_clusters(count: int, size: int) -> None:
+    """Refuse a number of clusters that `size` terms cannot form."""
     if not 1 <= count <= size:
         raise InputError(f"`clusters` cannot be {count}. Use 1 to {size}, the terms with scores.")
 
@@ -344,7 +362,7 @@ def _cut_tree(tree: Floats, count: int) -> Ints:
     """Return exactly `count` groups even where distances tie, numbered as they first appear."""
     size = len(tree) + 1
     _check_clusters(count, size)
-    tops = np.arange(2 * size - 1)
+    tops = np.arange(2 * size - 1)  # For each node of the tree, the root of its group.
     merges = tree[: size - count, :2].astype(int)
     for step in reversed(range(len(merges))):
         tops[merges[step]] = tops[size + step]

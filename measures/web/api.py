@@ -1,6 +1,5 @@
 """The JSON API. Each route makes one library call, and gives its rows as JSON or as a file."""
 
-from itertools import combinations_with_replacement
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -226,20 +225,16 @@ def _matrix(
     terms: list[str], asked: schemas.MatrixParameters | schemas.MatrixBatch, served: Served
 ) -> Response:
     options = _options(asked, served)
-    found = measures.matrix(terms, asked.measure, **options)
+    found = measures.matrix(terms, asked.measure, notes=asked.format == "json", **options)
     if asked.format == "tsv":
         return _download("matrix", found)
-    # A matrix keeps no note on its cells.
-    pairs = combinations_with_replacement(found.terms, 2)
-    remarks = measures.score_pairs(pairs, asked.measure, **options).column("note")
-    notes = dict.fromkeys(note for line in filter(None, remarks) for note in line.split("; "))
     unanswered = {term: served.without_paths(why) for term, why in found.unanswered.items()}
     reply = {
         "provenance": found.provenance | {"unanswered": unanswered},
         "terms": found.terms,
         "values": found.values.tolist(),
         "never_meet": found.never_meet.tolist(),
-        "notes": list(map(served.without_paths, notes)),
+        "notes": list(map(served.without_paths, found.notes)),
     }
     return JSONResponse(strict_json(reply))
 

@@ -122,7 +122,7 @@ def test_pairs_that_never_meet_are_told_from_those_with_no_answer(tmp_path):
 @pytest.mark.parametrize("format", ["tsv", "json"])
 def test_a_matrix_that_is_printed_in_parts_is_the_same(hitcount, monkeypatch, format):
     whole = hitcount("matrix", *TERMS, "--format", format).out
-    monkeypatch.setattr("measures.tasks.matrices._CELLS_AT_ONCE", 12)
+    monkeypatch.setattr("measures.tasks.matrices.CELLS_AT_ONCE", 12)
     assert hitcount("matrix", *TERMS, "--format", format).out == whole
 
 
@@ -130,3 +130,22 @@ def test_a_plot_never_replaces_the_list_of_terms(tmp_path):
     (listed := tmp_path / "terms.svg").write_text("dog\ncat\n", encoding="utf-8")
     with pytest.raises(InputError, match="overwrite an input"):
         matrix(listed, "npmi", INDEX, distance=True).plot(listed, force=True)
+
+
+def test_a_list_against_itself_is_clustered_as_the_square_matrix_is(tmp_path):
+    terms = ["terrier", "dog", "cat", "mammal"]  # The table lacks some of the first's pairs.
+    found = matrix(terms, "nwd", CASES / "bing-2009-counts.tsv", against=terms)
+    found.plot(tmp_path / "map.svg")
+    assert found.clusters(2).column("term") == ["dog", "cat", "mammal"]
+
+
+def test_a_dropped_term_that_looks_like_a_path_takes_no_other_with_it():
+    found = matrix(["dog", "cat", "bus", "/zzyzx/bus"], "npmi", INDEX, distance=True, clusters=2)
+    assert found.table.column("cluster") == [1, 1, 2]
+
+
+@pytest.mark.parametrize("measure", ["npmi", "jcn-cic"])
+def test_the_notes_are_those_of_the_pairs(measure):
+    lines = score_pairs([(a, b) for a in TERMS for b in TERMS], measure, INDEX).column("note")
+    expected = {note for line in lines if line for note in line.split("; ")}
+    assert set(matrix(TERMS, measure, INDEX, notes=True).notes) == expected != set()
