@@ -11,15 +11,24 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import webencodings
 
 from corpus_engine.errors import InputError
 
+BLOCK_BYTES = 1 << 18
+COMPRESSION_SIGNATURES = {
+    "gzip": rb"\x1f\x8b",
+    "bz2": rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)",
+    "xz": rb"\xfd7zXZ\x00",
+    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
+}
+_COMPRESSION_SUFFIX = re.compile(r"(?i)\.(?:gz|gzip|bz2|xz|zstd?)$")
+
 
 def encoding_name(encoding: str | None) -> str:
-    """Python's name for an encoding, which is `utf-8` for None. An unknown one is an error."""
+    """Return Python's name for an encoding, or `utf-8` for None. An unknown one is an error."""
     try:
         "".encode(encoding or "utf-8")  # Unlike `lookup`, this refuses codecs such as base64.
         return codecs.lookup(encoding or "utf-8").name
@@ -32,7 +41,7 @@ def encoding_name(encoding: str | None) -> str:
 def decode(
     blocks: Iterable[bytes], encoding: str | None = None, errors: str = "strict"
 ) -> tuple[Iterator[str], str]:
-    """The text of the blocks, and Python's name for the encoding that it is read in.
+    """Return the text of the blocks, and Python's name for the encoding that it is read in.
 
     A byte-order mark decides, and is left out. Without one it is `encoding`, or else UTF-8.
     The first block is decoded at once. Bytes that do not fit raise `UnicodeError`.
@@ -43,21 +52,24 @@ def decode(
     return texts, used.codec_info.name
 
 
-def undecodable(encoding: str | None) -> str:
-    """The reason and the remedy to give, after the file and line, when bytes do not fit."""
+def decode_file(blocks: Iterable[bytes], name: str, encoding: str | None) -> Iterator[str]:
+    """Yield a file's text with `\\n` for each line end, or raise `InputError` at a bad byte."""
+    newlines, line = io.IncrementalNewlineDecoder(None, translate=True), 1
+    try:
+        for text in map(newlines.decode, decode(blocks, encoding)[0]):
+            line += text.count("\n")
+            yield text
+    except UnicodeError as error:
+        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        line += before.count(b"\n") or before.count(b"\r")
+        raise InputError(f"{name}, line {line}: {encoding_advice(encoding)}") from None
+
+
+def encoding_advice(encoding: str | None) -> str:
+    """Return the reason and the remedy to give when bytes do not fit an encoding."""
     if encoding_name(encoding) == "utf-8":
         return 'the text is not valid UTF-8. Name its encoding, as in `encoding="windows-1252"`.'
     return f"the text is not valid {encoding}. Name the encoding that it was saved in."
-
-
-BLOCK_BYTES = 1 << 18
-SIGNATURES = {
-    "gzip": rb"\x1f\x8b",
-    "bz2": rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)",
-    "xz": rb"\xfd7zXZ\x00",
-    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
-}
-SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd")
 
 
 class DamagedStream(Exception):
@@ -65,21 +77,30 @@ class DamagedStream(Exception):
 
 
 def compression_of(head: bytes) -> str | None:
-    """The name of the compression of a file that starts with `head`, or None if it has none."""
-    return next((name for name, start in SIGNATURES.items() if re.match(start, head)), None)
+    """Return the name of the compression of a file that starts with `head`, or else None."""
+    found = (name for name, start in COMPRESSION_SIGNATURES.items() if re.match(start, head))
+    return next(found, None)
+
+
+def without_compression_suffix(name: str) -> str:
+    """Return a file's name without an ending such as `.gz`."""
+    return _COMPRESSION_SUFFIX.sub("", name)
 
 
 @contextmanager
 def open_decompressed(path: Path) -> Iterator[BinaryIO]:
     """Open a file's content, compressed or not. Reading it may raise `DamagedStream`."""
     with path.open("rb") as file:
-        if compression := compression_of(file.peek(16)):
-            yield as_file(decompressed(iter(partial(file.read, BLOCK_BYTES), b""), compression))
-        else:
-            yield file
+        compression = compression_of(file.peek(16))
+        yield as_file(decompress(read_blocks(file), compression)) if compression else file
 
 
-def decompressed(blocks: Iterator[bytes], compression: str) -> Iterator[bytes]:
+def read_blocks(file: IO[bytes], size: int = BLOCK_BYTES) -> Iterator[bytes]:
+    """Return the rest of a file in blocks of `size` bytes, which are read on demand."""
+    return iter(partial(file.read, size), b"")
+
+
+def decompress(blocks: Iterator[bytes], compression: str) -> Iterator[bytes]:
     """Yield all the content that can be read, and then raise `DamagedStream` if more is lost."""
     import bz2
     import gzip
@@ -93,8 +114,7 @@ def decompressed(blocks: Iterator[bytes], compression: str) -> Iterator[bytes]:
         elif compression == "zstd":
             from pyarrow import CompressedInputStream
 
-            stream = CompressedInputStream(as_file(blocks), "zstd")
-            yield from iter(partial(stream.read, 1 << 16), b"")
+            yield from read_blocks(CompressedInputStream(as_file(blocks), "zstd"), 1 << 16)
         else:
             new = bz2.BZ2Decompressor if compression == "bz2" else lzma.LZMADecompressor
             yield from _decompress_streams(blocks, new)
@@ -118,11 +138,13 @@ def _decompress_streams(blocks: Iterator[bytes], new: Callable[[], Any]) -> Iter
 
 
 def as_file(blocks: Iterator[bytes]) -> BinaryIO:
-    """A file that reads through `blocks`, for a library that wants one. It cannot seek."""
+    """Return a file that reads through `blocks`, for a library that wants one. It cannot seek."""
     return io.BufferedReader(_BlockReader(blocks), BLOCK_BYTES)
 
 
 class _BlockReader(io.RawIOBase):
+    """The unbuffered file behind `as_file`."""
+
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self._blocks, self._rest = filter(None, blocks), memoryview(b"")
 
@@ -130,6 +152,7 @@ class _BlockReader(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
+        """Copy the next bytes into `buffer`, and return how many. At the end that is 0."""
         rest = self._rest or memoryview(next(self._blocks, b""))
         count = min(len(buffer), len(rest))
         buffer[:count], self._rest = rest[:count], rest[count:]

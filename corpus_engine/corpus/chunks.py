@@ -10,7 +10,7 @@ from corpus_engine.corpus import batches, parts
 from corpus_engine.corpus.batches import Broken, Found, in_memory_parts, make_part, too_large
 from corpus_engine.corpus.parts import Options, Part
 from corpus_engine.corpus.streams import HEAD_BYTES, InputFile, Stream, is_utf8
-from corpus_engine.decoding import DamagedStream, undecodable
+from corpus_engine.decoding import DamagedStream, encoding_advice
 
 _SPLIT_OR_END_IT = "Split it, or see that the record which starts there has an end"
 
@@ -57,7 +57,7 @@ class Chunk:
 
     def undecodable(self, offset: int) -> Broken:
         """A `Broken` record for bytes that do not fit the file's encoding."""
-        return self.broken(offset, undecodable(self.options.encoding))
+        return self.broken(offset, encoding_advice(self.options.encoding))
 
 
 Parser = Callable[[Chunk], Iterable[Found]]

@@ -22,7 +22,7 @@ from corpus_engine.corpus.streams import (
     is_utf8,
     open_stream,
 )
-from corpus_engine.decoding import SIGNATURES
+from corpus_engine.decoding import COMPRESSION_SIGNATURES
 from corpus_engine.errors import InputError
 from corpus_engine.paths import is_index
 
@@ -31,7 +31,7 @@ _ABOUT_THE_DATA = re.compile(
     r"(?i)(readme|licen[sc]e|copying|citation)(\.\w+)?|(.*/)?dataset_infos?\.json"
 )
 _NOT_JUST_TEXT = re.compile(
-    b"|".join([*SIGNATURES.values(), rb"[\xef\xfe\xff]", UNLIKE_PROSE, rb"\s*<[?!]"])
+    b"|".join([*COMPRESSION_SIGNATURES.values(), rb"[\xef\xfe\xff]", UNLIKE_PROSE, rb"\s*<[?!]"])
 )
 """How a file starts if it is compressed, has a byte-order mark or is in another format."""
 _FILE_COST = 512

@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 from corpus_engine import decoding
 from corpus_engine.corpus.batches import is_valid, string_array
 from corpus_engine.corpus.parts import Options
-from corpus_engine.decoding import DamagedStream, decode, undecodable
+from corpus_engine.decoding import DamagedStream, decode, encoding_advice
 from corpus_engine.errors import InputError
 
 HEAD_BYTES = 1 << 16
@@ -76,7 +76,7 @@ def open_stream(file: InputFile, options: Options, handle: BinaryIO | None = Non
     """Open a file's content, or that of `handle` if the caller has opened it."""
     head, blocks = _peek(_stored_blocks(file, handle))
     if packing := decoding.compression_of(head):
-        head, blocks = _peek(decoding.decompressed(blocks, packing))
+        head, blocks = _peek(decoding.decompress(blocks, packing))
     has_old_mac_lines = b"\r" in head[:-1] and b"\n" not in head
     is_encoded = options.encoding not in (None, "utf-8") or head.startswith(_BYTE_ORDER_MARKS)
     if (is_encoded or has_old_mac_lines) and not head.startswith(_BINARY_STARTS):
@@ -117,7 +117,7 @@ def _as_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
             yield lines.decode(text).encode("utf-8", "surrogatepass")
         yield lines.decode("", final=True).encode()
     except UnicodeError as error:
-        raise DamagedStream(f"from here on, {undecodable(encoding).rstrip('.')}") from error
+        raise DamagedStream(f"from here on, {encoding_advice(encoding).rstrip('.')}") from error
 
 
 def is_utf8(data: bytes) -> bool:

@@ -1,10 +1,11 @@
 """The one reader of users' tables: pairs, ratings, lists, counts, topics, taxonomies and mappings.
 
-`cells` turns a file into rows, `reading` finds the header, and a `Sheet` types the columns. Each
-kind of file then has a short table of layouts, as in `layouts`. To fit none is an error.
+`cells` turns a file into rows, `header` finds the names among them, and `reading` makes a `Sheet`,
+which types the columns. Each kind of file then has a short table of layouts, as in `layouts`. To
+fit none is an error.
 """
 
-from corpus_engine.tabular.cells import MAX_BYTES, File, Pasted, checksum
+from corpus_engine.tabular.cells import MAX_BYTES, File, Pasted
 from corpus_engine.tabular.layouts import (
     PAIR_NAMES,
     pasted_terms,
@@ -26,7 +27,6 @@ __all__ = [
     "Origin",
     "Pasted",
     "Sheet",
-    "checksum",
     "input_facts",
     "pasted_terms",
     "read_list",

@@ -8,11 +8,12 @@ from itertools import chain, zip_longest
 from typing import TypeVar
 
 from corpus_engine.errors import InputError
-from corpus_engine.tabular.cells import File, InputText, Pasted, cell_text, split_rows, unquoted
-from corpus_engine.tabular.reading import NUMBERED_TERM, read_sheet, stream_sheet
+from corpus_engine.tabular.cells import File, InputText, Pasted, row_texts, split_rows, unquoted
+from corpus_engine.tabular.header import NUMBERED_TERM
+from corpus_engine.tabular.reading import read_sheet, stream_sheet
 from corpus_engine.tabular.sheet import (
     PART_OF_SPEECH,
-    SAMPLE,
+    SAMPLE_ROWS,
     Columns,
     Origin,
     Sheet,
@@ -75,18 +76,18 @@ class Items(list[_T]):
 def read_pairs(
     file: File, columns: Columns = None, *, encoding: str | None = None
 ) -> Items[tuple[str, str]]:
-    """The pairs of terms in a table. A column of parts of speech tags them, as in `walk_V`."""
+    """Return the pairs of terms in a table. A column of parts of speech tags them: `walk_V`."""
     sheet = read_sheet(file, PAIR_NAMES, columns, encoding=encoding)
     terms = sheet.pick(columns, "a term", "the other term") if columns else term_columns(sheet)
     tags = [] if columns else _tag_columns(sheet, terms)
-    pairs = [*zip(*_tagged(sheet, terms, tags), strict=True)]
+    pairs = [*zip(*_tagged_terms(sheet, terms, tags), strict=True)]
     return Items(pairs, sheet.report("tagged pairs" if tags else "pairs", terms + tags))
 
 
 def read_ratings(
     file: File, columns: Columns = None, *, encoding: str | None = None, optional: bool = False
 ) -> Items[tuple[str, str, float]]:
-    """The pairs of terms in a table, each with its rating.
+    """Return the pairs of terms in a table, each with its rating.
 
     If they are `optional`, the ratings are `nan` unless a column plainly holds them.
     """
@@ -100,16 +101,16 @@ def read_ratings(
     ratings = [math.nan] * len(sheet)
     for at in used[2:]:
         ratings = sheet.numbers(at)
-        if not all(map(math.isfinite, ratings)):
-            row = [*map(math.isfinite, ratings)].index(False)
-            raise sheet.fault(row, f"{sheet.label(at)} has no rating. Fill or delete the row.")
-    rated = [*zip(*_tagged(sheet, used[:2], tags), ratings, strict=True)]
+        for row, rating in enumerate(ratings):
+            if not math.isfinite(rating):
+                raise sheet.fault(row, f"{sheet.label(at)} has no rating. Fill or delete the row.")
+    rated = [*zip(*_tagged_terms(sheet, used[:2], tags), ratings, strict=True)]
     layout = ("tagged pairs" if tags else "pairs") + (" with ratings" if used[2:] else "")
     return Items(rated, sheet.report(layout, used + tags))
 
 
 def term_columns(sheet: Sheet) -> list[int]:
-    """The two columns that hold the terms."""
+    """Return the two columns that hold the terms."""
     keys = sheet.keys
     numbered = sorted(filter(NUMBERED_TERM.fullmatch, keys))
     for names in (numbered, *_NAMED_PAIRS):
@@ -120,7 +121,7 @@ def term_columns(sheet: Sheet) -> list[int]:
         return [0, 1]
     if found := sheet.match(*_PAIR_SHAPES):
         return found
-    texts = [at for at, letter in enumerate(sheet.shape) if letter in "tpc"]
+    texts = sheet.of_kind("tpc")
     if len(texts) >= 2:
         raise sheet.unclear("which two columns hold the terms", _columns_advice(sheet, texts[:2]))
     remedy = "Separate them with tabs, or choose them with `columns`."
@@ -141,33 +142,33 @@ def _check_first_pair(sheet: Sheet) -> None:
 
 
 def _columns_advice(sheet: Sheet, terms: list[int]) -> str:
-    """An example of `columns` that serves pairs and ratings alike. A mean has fractions."""
-    numeric = [at for at, letter in enumerate(sheet.shape) if letter == "n"]
-    example = [at + 1 for at in terms + sorted(numeric, key=partial(_is_whole, sheet))[:1]]
+    """Return advice with an example of `columns` that serves pairs and ratings alike."""
+    fractions_first = sorted(sheet.of_kind("n"), key=partial(_holds_integers, sheet))
+    example = [at + 1 for at in terms + fractions_first[:1]]
     return f"Choose by name or number, as in `columns={example}`."
 
 
-def _is_whole(sheet: Sheet, at: int) -> bool:
-    """Whether a column holds only whole numbers."""
-    return all(map(str.isdecimal, filter(None, sheet.columns[at][:SAMPLE])))
+def _holds_integers(sheet: Sheet, at: int) -> bool:
+    """Return whether a column holds only whole numbers."""
+    return all(map(str.isdecimal, filter(None, sheet.columns[at][:SAMPLE_ROWS])))
 
 
 def _is_mean(sheet: Sheet, at: int, *scores: int) -> bool:
-    """Whether a column has fractions, and the raters' scores after it have next to none."""
-    cells = [cell for score in scores for cell in sheet.columns[score][:SAMPLE] if cell]
+    """Return whether a column has fractions, and the raters' `scores` have next to none."""
+    cells = [cell for score in scores for cell in sheet.columns[score][:SAMPLE_ROWS] if cell]
     whole = sum(cell.removesuffix(".0").isdecimal() for cell in cells)
-    return whole >= 0.9 * len(cells) and not _is_whole(sheet, at)
+    return whole >= 0.9 * len(cells) and not _holds_integers(sheet, at)
 
 
 def _rating_column(sheet: Sheet, terms: list[int], optional: bool) -> list[int]:
-    """The column of ratings in a list, which is empty if they are optional and not plain."""
-    numeric = [at for at, letter in enumerate(sheet.shape) if letter == "n" and at not in terms]
+    """Return a list of the one column of ratings, or of none if `optional` ones are absent."""
+    numeric = [at for at in sheet.of_kind("n") if at not in terms]
     found = [at for at in numeric if not re.search("|".join(_NOT_RATINGS), sheet.keys[at])]
     named = ([at for at in found if re.search(names, sheet.keys[at])] for names in _RATING_NAMES)
     found = next(filter(None, named), [] if optional and sheet.header else found)
     if not sheet.header:
         # Whole numbers before the terms may be ids. After a mean, they are each rater's score.
-        found = [at for at in found if at > terms[0] or not _is_whole(sheet, at)]
+        found = [at for at in found if at > terms[0] or not _holds_integers(sheet, at)]
         found = found[:1] if found[3:] and _is_mean(sheet, *found) else found
     if len(found) == 1 or (optional and not found):
         return found
@@ -180,16 +181,16 @@ def _rating_column(sheet: Sheet, terms: list[int], optional: bool) -> list[int]:
 
 
 def _tag_columns(sheet: Sheet, terms: list[int]) -> list[int]:
-    """The column with both terms' part of speech, or one for each, or none."""
-    tags = [at for at, letter in enumerate(sheet.shape) if letter == "p" and at not in terms]
+    """Return the column with both terms' part of speech, or one for each term, or none."""
+    tags = [at for at in sheet.of_kind("p") if at not in terms]
     tags = [at for at in tags if re.search("^$|pos|partofspeech|tag|class", sheet.keys[at])]
     return sorted(tags, key=sheet.keys.__getitem__) if len(tags) <= 2 else []
 
 
-def _tagged(sheet: Sheet, terms: list[int], tags: list[int]) -> Iterator[list[str]]:
+def _tagged_terms(sheet: Sheet, terms: list[int], tags: list[int]) -> Iterator[list[str]]:
     """Yield each column of terms, with a tag on each term whose row has one that we know."""
     for side, at in enumerate(terms):
-        cells = sheet.columns[tags[-side]] if tags else ()
+        cells = sheet.columns[tags[side % len(tags)]] if tags else ()
         known = [PART_OF_SPEECH.fullmatch(unquoted(cell)) for cell in cells]
         yield [
             f"{term}_{tag.lastgroup}" if tag and not re.search(r"(?i)[-_][nvajr]$", term) else term
@@ -198,14 +199,14 @@ def _tagged(sheet: Sheet, terms: list[int], tags: list[int]) -> Iterator[list[st
 
 
 def read_list(file: File, columns: Columns = None, *, encoding: str | None = None) -> Items[str]:
-    """The queries in a file, one a row, with their quote marks."""
+    """Return the queries in a file, one a row, with their quote marks."""
     sheet = read_sheet(file, _LIST_NAMES, columns, encoding=encoding, whole_lines=True, min_names=1)
     (items,) = _list_parts(iter([sheet]), columns)
     return items
 
 
 def read_terms(file: File, columns: Columns = None, *, encoding: str | None = None) -> Items[str]:
-    """The terms in a file, one a row. A term is literal text, so it needs no quote marks."""
+    """Return the terms in a file, one a row, without any quote marks around them."""
     items = read_list(file, columns, encoding=encoding)
     return Items(map(unquoted, items), items.origin)
 
@@ -234,12 +235,14 @@ def _list_parts(sheets: Iterator[Sheet], columns: Columns) -> Iterator[Items[str
 
 
 def _list_columns(sheet: Sheet, columns: Columns) -> list[int]:
-    """The column that holds the list, or all of them if it is one row of a spreadsheet."""
+    """Return the column that holds the list, or all of them if it is a spreadsheet's row."""
     if columns:
         return sheet.pick(columns, "the terms or queries")
     if (named := sheet.find(*_LIST_NAMES)) is not None:
         return [named]
-    if found := [0] if sheet.width == 1 else sheet.match(*_LIST_SHAPES):
+    if sheet.width == 1:
+        return [0]
+    if found := sheet.match(*_LIST_SHAPES):
         return found
     if len(sheet) == 1 and not sheet.header and "e" not in sheet.shape:
         return [*range(sheet.width)]
@@ -249,10 +252,8 @@ def _list_columns(sheet: Sheet, columns: Columns) -> list[int]:
 
 
 def pasted_terms(text: str) -> list[str]:
-    """Every cell of a pasted row, column or block. One line with no tab is cut at its commas."""
+    """Return the cells of a pasted row, column or block. One line with no tab is cut at commas."""
     whole = "".join(InputText(Pasted(text)))
     separator = "\t" if "\t" in whole or "\n" in whole.strip() else ","
-    cells = (
-        cell for row in split_rows(whole, separator) if not row.is_comment for cell in row.cells
-    )
-    return [term for cell in cells if (term := " ".join(cell_text(cell, is_csv=True).split()))]
+    rows = [row_texts(row.cells) for row in split_rows(whole, separator) if not row.is_comment]
+    return [" ".join(cell.split()) for cell in chain(*rows) if cell]

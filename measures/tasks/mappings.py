@@ -18,7 +18,8 @@ from corpus_engine import __version__
 from corpus_engine.analysis import DEFAULT_RULE, TokenRule
 from corpus_engine.errors import InputError
 from corpus_engine.outputs import note_input
-from corpus_engine.tabular import Columns, File, Origin, Sheet, checksum, read_sheet, term_columns
+from corpus_engine.paths import file_checksum
+from corpus_engine.tabular import Columns, File, Origin, Sheet, read_sheet, term_columns
 from corpus_engine.tabular.cells import unquoted
 from measures.ontology import Ontology
 from measures.ontology.concepts import OBO, local_name
@@ -123,7 +124,7 @@ def read_mappings(
     with opened(path) as file:
         found = _read_alignment(xml_batches(file), path)
     summary = f"the Alignment format: {len(found):,} cells"
-    return MappingSet(found, {}, Origin(os.fspath(mappings), checksum(path), summary).logged())
+    return MappingSet(found, {}, Origin(os.fspath(mappings), file_checksum(path), summary).logged())
 
 
 def _as_mapping(row: Any, number: int) -> Mapping:

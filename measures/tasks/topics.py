@@ -21,9 +21,10 @@ import numpy as np
 
 from corpus_engine.errors import InputError
 from corpus_engine.outputs import note_input
-from corpus_engine.tabular import Columns, File, Origin, Pasted, Sheet, checksum, read_sheet
+from corpus_engine.paths import file_checksum
+from corpus_engine.tabular import Columns, File, Origin, Pasted, Sheet, read_sheet
 from corpus_engine.tabular.cells import COMMENT, InputText, find_separator, shortened
-from corpus_engine.tabular.sheet import SAMPLE, counts_up, name_key
+from corpus_engine.tabular.sheet import SAMPLE_ROWS, are_row_numbers, name_key
 
 _WORDS = ("words", "topwords", "terms", "topterms", "keywords", "representation", "word", "term")
 _LABELS = ("topicid", "id", "label", "topic", "topics", "name")
@@ -66,7 +67,9 @@ def read_topics(
 ) -> tuple[list[Topic], Origin]:
     """The topics in a file, and how it was read. `columns` are the words and perhaps the label."""
     if not isinstance(file, Pasted) and (name := os.fspath(file)).lower().endswith(".npz"):
-        return as_topics(_read_octis(name)), Origin(name, checksum(name), "OCTIS's output").logged()
+        return as_topics(_read_octis(name)), Origin(
+            name, file_checksum(name), "OCTIS's output"
+        ).logged()
     text = InputText(file, encoding)
     # The whole text becomes the first block, without the `np.float32(...)` that NumPy prints.
     text.head = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", "".join(text))
@@ -78,7 +81,7 @@ def read_topics(
         if values := read(text, lines):
             topics = _with_words(as_topics(values, text.name), text.name)
             summary = f"{layout}: {len(topics):,} topic{'s' if topics[1:] else ''}"
-            return topics, Origin(text.name, text.checksum, summary + text.passed_over).logged()
+            return topics, Origin(text.name, text.checksum, summary + text.skipped_summary).logged()
     sheet = read_sheet(text, [*_WORDS, *_LABELS, *_WEIGHTS], columns, min_names=0.75, ragged=True)
     layout, used, values = _read_table(sheet, columns)
     return _with_words(as_topics(values, text.name), text.name), sheet.report(layout, used)
@@ -251,7 +254,7 @@ def _read_under_headings(text: InputText, lines: Lines) -> Any:
             topics.append((heading[1] or heading[2], []))
             line, is_one_a_line = line[heading.end() :], True
         elif not topics:
-            text.skip(number, line)
+            text.note_skipped(number, line)
             continue
         words = split_words(re.sub(r"^(\S+)\s+\d+$", r"\1", _CAPTION.sub("", line)))
         is_one_a_line &= len(words) < 2
@@ -265,18 +268,18 @@ def _read_under_headings(text: InputText, lines: Lines) -> Any:
 def _read_lines(text: InputText, lines: Lines) -> Any:
     """A topic on each line, or a word on each line and an empty line after each topic."""
     is_table = text.suffix in (".csv", ".xlsx") or re.match(r"\s*Topic +Count ", text.head)
-    if is_table or find_separator([*lines.values()][:SAMPLE]) in "\t,;|":
+    if is_table or find_separator([*lines.values()][:SAMPLE_ROWS]) in "\t,;|":
         return None
     topics = {number: split_words(re.sub(r"^[-*] ", "", line)) for number, line in lines.items()}
     first = min(lines)
     if name_key(lines[first]) in _WORDS + _LABELS and len(topics[max(lines)]) > 2:
-        text.skip(first, " ".join(topics.pop(first)))
+        text.note_skipped(first, " ".join(topics.pop(first)))
     # Among lines of as many lower-case words, one with capitals and another length stands out.
     sizes = {len(words) for number, words in topics.items() if lines[number].islower()}
     for number, words in [*topics.items()] if len(sizes) == 1 else ():
         stands_out = len(words) not in sizes and lines[number][0].isupper()
         if stands_out and number == next(iter(topics)) and number + 1 not in lines:
-            text.skip(number, " ".join(topics.pop(number)))
+            text.note_skipped(number, " ".join(topics.pop(number)))
         elif stands_out:
             raise _stray_line(text, number, "this may be a title, a note or a topic")
     if all(len(words) == 1 for words in topics.values()):
@@ -332,7 +335,7 @@ def _read_table(sheet: Sheet, columns: Columns) -> tuple[str, list[int], Any]:
     if _typical_words(sheet, words) >= (2 if are_distinct and after < 0 else 4):
         listed = [*zip(labels, map(split_words, sheet.filled(words)), strict=True)]
         if not sheet.header and listed[1:] and len(listed[0][1]) < 3 < len(listed[1][1]):
-            sheet.pass_over(0)  # It has a name where the other rows have lists.
+            sheet.drop_row(0)  # It has a name where the other rows have lists.
         return "a row a topic", used, listed[-len(sheet) :]
     values = [0.0] * len(sheet) if weight is None else sheet.numbers(weight)
     sign = -1 if weight is not None and sheet.keys[weight] == "rank" else 1
@@ -349,7 +352,7 @@ def _read_topic_columns(sheet: Sheet) -> tuple[str, list[int], Any] | None:
     names = sheet.header or []
     headed = [at for at, key in enumerate(sheet.keys) if re.fullmatch(r"topic\d+(words?)?", key)]
     is_matrix = names and set(sheet.shape[1:]) == {"n"} and (headed or sheet.width > 2)
-    topics_are_columns = headed or counts_up(names[1:])
+    topics_are_columns = headed or are_row_numbers(names[1:])
     if is_matrix and (topics_are_columns or sheet.shape[0] == "i"):
         weights = np.array([*map(sheet.numbers, range(1, sheet.width))])
         labels, words = names[1:], sheet.terms(0)
@@ -397,7 +400,7 @@ def _word_column(sheet: Sheet) -> int | None:
 
 def _typical_words(sheet: Sheet, at: int) -> float:
     """How many words a column's cells usually hold."""
-    cells = sheet.columns[at][:SAMPLE]
+    cells = sheet.columns[at][:SAMPLE_ROWS]
     return median(len(split_words(cell)) for cell in cells[len(cells) // 2 :])
 
 

@@ -49,8 +49,7 @@ FORMATS = {
 }
 _BY_SUFFIX = {suffix: name for name, about in FORMATS.items() for suffix in about.suffixes}
 _SIGNED = {name: about.signature for name, about in FORMATS.items() if about.signature}
-_COMPRESSED = "|".join(map(re.escape, decoding.SUFFIXES))
-_SUFFIX = re.compile(rf"(\.[a-z][a-z0-9]{{0,8}})??(?:{_COMPRESSED})?$")
+_SUFFIX = re.compile(r"\.[a-z][a-z0-9]{0,8}$")
 _JSON_LINES = rb'\s*\{[^\n]*\}[ \t\r]*\n\s*\{|\s*\{"[^"\n]*": ?[^\n]{9999}'
 _JSON = rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*"(?:[^"\\\n]|\\.)*+"\s*(?:,\s*"|\]\s*$)'
 _HEADER = (
@@ -64,8 +63,8 @@ UNLIKE_PROSE = b"|".join([*_SIGNED.values(), _JSON_LINES, _JSON, _HEADER, _TYPES
 
 def suffix(name: str) -> str:
     """A name's suffix, apart from one for compression. It may be empty."""
-    match = _SUFFIX.search(name[-16:].lower())
-    return (match and match[1]) or ""
+    match = _SUFFIX.search(decoding.without_compression_suffix(name[-16:].lower()))
+    return match[0] if match else ""
 
 
 def format_by_name(name: str) -> str | None:

@@ -19,9 +19,9 @@ from corpus_engine.corpus.batches import Found, from_arrow, from_record
 from corpus_engine.corpus.chunks import Chunk, chunked
 from corpus_engine.corpus.parts import ColumnChoice, NotACorpus, Options, Part, choose_columns
 from corpus_engine.corpus.streams import Stream
-from corpus_engine.tabular.cells import RawRow, cell_text, shortened, split_rows
-from corpus_engine.tabular.reading import HeaderNames, TableTop
-from corpus_engine.tabular.sheet import name_key, shown_row
+from corpus_engine.tabular.cells import RawRow, cell_text, shortened, shown_row, split_rows
+from corpus_engine.tabular.header import HeaderFinder, HeaderNames
+from corpus_engine.tabular.sheet import name_key
 
 _SEPARATORS = "\t,;|\x1f"
 """The last, which no text holds, is that of a table with one column."""
@@ -54,7 +54,7 @@ def read_csv(stream: Stream, options: Options) -> Iterator[Part]:
         )
         raise NotACorpus(f'{file} has no column "{missing[0]}" (it has: {found}). {advice}')
     names = [*map(str, range(1, len(names) + 1))] if missing else names
-    columns, above = choose_columns(names, options, file), rows[0].number - 1
+    columns, above = choose_columns(names, options, file), rows[0].line - 1
     lines = stream.head.split(b"\n", above + 1)[: above + has_header]
     summary = f"the text in column {' and '.join(columns.texts)}; "
     summary += "below a header" if has_header else "no header"
@@ -76,7 +76,7 @@ def _find_table(stream: Stream, wanted: tuple[str, ...]) -> tuple[str, list[RawR
         rows = [row for row in cut if not re.fullmatch(r'(sep=.?)?[\s",;`]*', "".join(row.cells))]
         if not rows:
             raise NotACorpus(f"{stream.file.name} has no header and no rows.")
-        at = TableTop(rows, HeaderNames(_USUAL_NAMES, wanted)).header()
+        at = HeaderFinder(rows, HeaderNames(_USUAL_NAMES, wanted)).find_header()
         rows = rows[at:]
         widths = [len(row.cells) for row in rows]
         is_named = at is not None and HeaderNames((), wanted).are_in(rows[0].cells)

@@ -27,7 +27,7 @@ from corpus_engine.corpus.streams import (
     is_utf8,
     open_stream,
 )
-from corpus_engine.decoding import BLOCK_BYTES, DamagedStream, decompressed
+from corpus_engine.decoding import BLOCK_BYTES, DamagedStream, decompress
 
 
 def _record_elements(chunk: Chunk, root: str, *tags: str) -> Iterator[Any]:
@@ -166,7 +166,7 @@ def _is_multistream(stream: Stream) -> bool:
 
 def _decompressed_stream(after_mark: bytes) -> bytes:
     """Decompress one bzip2 stream, given the bytes after its signature."""
-    return b"".join(decompressed(iter([_NEXT_STREAM.opening + after_mark]), "bz2"))
+    return b"".join(decompress(iter([_NEXT_STREAM.opening + after_mark]), "bz2"))
 
 
 class _StreamChunk(Chunk):

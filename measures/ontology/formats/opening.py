@@ -8,7 +8,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from corpus_engine.decoding import DamagedStream, as_file, decode, open_decompressed, undecodable
+from corpus_engine.decoding import (
+    DamagedStream,
+    as_file,
+    decode_file,
+    open_decompressed,
+    read_blocks,
+)
 from corpus_engine.errors import InputError
 
 _HEAD_BYTES = 1 << 16
@@ -31,19 +37,9 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 @contextmanager
 def opened_as_utf8(path: Path, encoding: str | None) -> Iterator[BinaryIO]:
     """Like `opened`, with the text recoded as UTF-8."""
-
-    def recoded(file: BinaryIO) -> Iterator[bytes]:
-        line = 1
-        try:
-            for text in decode(iter(partial(file.read, _BLOCK_BYTES), b""), encoding)[0]:
-                line += text.count("\n")
-                yield text.encode()
-        except UnicodeDecodeError as error:
-            line += error.object.count(b"\n", 0, error.start)
-            raise InputError(f"{path}, line {line}: {undecodable(encoding)}") from None
-
     with opened(path) as file:
-        yield as_file(recoded(file))
+        texts = decode_file(read_blocks(file), str(path), encoding)
+        yield as_file(text.encode() for text in texts)
 
 
 def head(file: BinaryIO) -> bytes:

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from corpus_engine.tabular import PAIR_NAMES, Columns, Sheet, read_sheet
-from corpus_engine.tabular.cells import is_gap, unquoted
+from corpus_engine.tabular.cells import unquoted
+from corpus_engine.tabular.sheet import is_gap
 from measures.ontology.concepts import Entry, Reading, entries_of_pairs
 
 

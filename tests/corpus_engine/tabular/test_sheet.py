@@ -128,3 +128,32 @@ def test_a_quoted_cell_may_span_lines_anywhere_in_a_large_compressed_file(tmp_pa
 )
 def test_what_corpus_tools_export(text, first):
     assert read_sheet(Pasted(text), ["item", "word", "frequency"]).row(0) == first
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "the\t1,234\ndog\t56\nTotal\t1,290\n",
+        "the\t1,234\ndog\t567\nTotal\t1,801\n",
+        "the\t1.234\ndog\t56\ncat\t\nTotal\t1.290\n",
+        "dog\t2\n" * 400_000 + "Total\t800000\n",
+    ],
+    ids=["commas", "commas in doubt", "points and a gap", "several blocks"],
+)
+def test_a_row_of_totals_is_no_data_however_the_counts_are_written(saved, rows):
+    sheet = read_sheet(saved(f"word\tcount\n{rows}"), ["word", "count"])
+    assert sheet.texts(0) == [row.split("\t")[0] for row in rows.splitlines()[:-1]]
+    assert "Total" in sheet.origin("counts", []).summary
+
+
+def test_a_last_row_that_is_no_sum_stays_whatever_its_column_holds():
+    sheet = read_sheet(Pasted("add\tplus\nhalf\tpart\n" * 2 + "total\t3\n"))
+    assert sheet.texts(0) == ["add", "half", "add", "half", "total"]
+
+
+@pytest.mark.parametrize("end", ["", "\n# the end\n"])
+def test_a_ruled_row_is_no_data_whatever_the_other_rows_are(end):
+    assert read_pairs(Pasted(f"dog\tcat\n--\t--\nsun\tmoon\n{end}")) == [
+        ("dog", "cat"),
+        ("sun", "moon"),
+    ]
