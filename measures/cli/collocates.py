@@ -8,7 +8,13 @@ examples:
 
 import argparse
 
-from measures.cli.options import add_integer, add_source, keywords, using_source
+from measures.cli.options import (
+    add_integer,
+    add_source,
+    keywords,
+    open_for_occurrences,
+    using_source,
+)
 from measures.cli.output import add_format, say, show
 from measures.tasks.usage import COLLOCATE_MEASURES, COLLOCATE_WINDOW, LIMIT, collocates
 
@@ -31,7 +37,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     options = keywords(args, "window", "limit", "min_joint")
-    with using_source(args) as source:
+    with using_source(args, open_for_occurrences(args)) as source:
         rows = collocates(args.term, args.measure, source, **options)
     summary = "{term}: {matches:,} × in the corpus, {window_tokens:,} tokens around it"
     say(summary.format_map(rows.provenance))

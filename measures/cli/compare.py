@@ -13,7 +13,13 @@ examples:
 import argparse
 
 from corpus_engine import InputError
-from measures.cli.measure_options import add_measures, add_seed, add_settings, settings_keywords
+from measures.cli.measure_options import (
+    add_measures,
+    add_seed,
+    add_settings,
+    say_what_a_record_leaves_out,
+    settings_keywords,
+)
 from measures.cli.options import (
     add_columns,
     add_record,
@@ -83,8 +89,10 @@ def run(args: argparse.Namespace) -> None:
     ]
     options = keywords(args, "terms", "unit", "growth", "section", "seed", "columns")
     options |= settings_keywords(args)
+    pairs = args.pairs or args.benchmark
+    if pairs or args.measures:
+        say_what_a_record_leaves_out(args, *opened)
     with using_sources(args, opened) as sources, progress("comparing") as report:
-        pairs = args.pairs or args.benchmark
         comparison = compare(sources, pairs, args.measures, progress=report, **options)
     if args.report is not None:
         comparison.write_report(args.report, force=args.force)

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import fields
 from typing import Any
 
-from corpus_engine.protocols import Source, TextSource
+from corpus_engine.protocols import TextSource
 from measures.catalogue import MEASURES
 from measures.cli.options import add_integer, parse_columns
 from measures.cli.output import say
@@ -102,7 +102,8 @@ def settings_keywords(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def say_what_a_record_leaves_out(args: argparse.Namespace, source: Source) -> None:
+def say_what_a_record_leaves_out(args: argparse.Namespace, *sources: object) -> None:
     """Say so if `--record` will drop measures that the same command gives without it."""
-    if args.record and args.measures in (None, ["all"]) and isinstance(source, TextSource):
+    are_indexes = all(isinstance(source, TextSource) for source in sources)
+    if args.record and args.measures in (None, ["all"]) and are_indexes:
         say("a record leaves out similarity and relatedness, which need the index, unless named.")

@@ -9,7 +9,7 @@ examples:
 import argparse
 import sys
 
-from measures.cli.options import add_integer, add_source, using_source
+from measures.cli.options import add_integer, add_source, open_for_occurrences, using_source
 from measures.cli.output import add_format, say, show, show_parts
 from measures.tasks.usage import LIMIT, LongList, ngrams
 
@@ -26,7 +26,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with using_source(args) as source:
+    with using_source(args, open_for_occurrences(args)) as source:
         rows = ngrams(args.pattern, source, limit=args.limit)
     if not rows:
         say(f"nothing matches {rows.provenance['pattern']}")

@@ -50,8 +50,6 @@ def add_source(
         parser.add_argument("-s", "--source", help=_SOURCES)
     if default_unit:
         add_unit(parser, default_unit)
-    else:
-        parser.set_defaults(unit=OCCURRENCES)
     add_encoding(parser)
 
 
@@ -120,9 +118,14 @@ def open_with_options(name: str | None, args: argparse.Namespace) -> Source:
     return open_source(name, vars(args).get("unit"), encoding=args.encoding)
 
 
+def open_for_occurrences(args: argparse.Namespace) -> Source:
+    """Open the index that `-s` names in the unit of one token, and refuse any other source."""
+    return open_with_options(args.source, args).text_source().with_unit(OCCURRENCES)
+
+
 @contextmanager
 def using_source(args: argparse.Namespace, opened: Source | None = None) -> Iterator[Source]:
-    """Open the source that `-s` names, announce it, and yield it as `using_sources` does."""
+    """Announce `opened`, or else the source of `-s`, and yield it as `using_sources` does."""
     opened = opened or open_with_options(args.source, args)
     announce_source(opened)
     with using_sources(args, [opened]) as (source,):

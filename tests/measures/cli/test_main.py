@@ -66,3 +66,19 @@ def test_ctrl_c_ends_a_build_with_one_line(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=60)[1] == b"error: interrupted\n"
     assert (process.returncode, list(tmp_path.iterdir())) == (130, [])
+
+
+@pytest.mark.parametrize("command", ["ngrams", "collocates", "neighbours"])
+def test_a_command_that_needs_the_words_asks_for_an_index(hitcount, command):
+    run = hitcount(command, "dog", "-s", CASES / "bing-2009-counts.tsv")
+    assert (run.status, "Use an index" in run.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "command", [["score", "dog", "cat"], ["evaluate", "mc28"], ["compare", "mc28", "-s", "builtin"]]
+)
+def test_recording_never_drops_a_measure_in_silence(named, hitcount, tmp_path, command):
+    command = [*command, "-s", "documents", "--format", "tsv"]
+    plain, recorded = hitcount(*command), hitcount(*command, "--record", tmp_path / "run.tsv")
+    assert ("similarity" in plain.out, "similarity" in recorded.out) == (True, False)
+    assert ("leaves out" in plain.err, "leaves out" in recorded.err) == (False, True)
