@@ -7,9 +7,6 @@ from functools import cache
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
-import whoosh.index
-from whoosh.query import Or, Term
-from whoosh.util.numeric import byte_to_length
 
 from corpus_engine.analysis import TokenRule
 from corpus_engine.index import scratch
@@ -20,6 +17,8 @@ from corpus_engine.protocols import Document, Vocabulary
 from corpus_engine.query import FIELD, QueryLike, tree
 from corpus_engine.units import DOCUMENT
 
+_WIDE_PREFIX = 1024
+"""Whoosh does not score the words of a prefix that has so many."""
 _CONSTANT = ""
 """Stands among the words for a part of a query that scores 1, as a NOT or a wide prefix does."""
 
@@ -48,7 +47,7 @@ class Searchable(Protocol):
 
     def vocabulary(self, prefix: str = "") -> Vocabulary: ...
 
-    def as_whoosh(self) -> whoosh.index.Index: ...
+    def as_whoosh(self) -> Any: ...
 
     def with_unit(self, unit: str) -> Any: ...
 
@@ -56,6 +55,8 @@ class Searchable(Protocol):
 
 
 class Ranking(NamedTuple):
+    """A query's counts, and one page of its documents."""
+
     hits: int
     documents: int
     """How many documents hold a hit."""
@@ -65,13 +66,13 @@ class Ranking(NamedTuple):
 
 def rank(source: Searchable, query: tree.Node, limit: int, offset: int) -> Ranking:
     """Count a query's hits, and rank `limit` of its documents after the best `offset`."""
-    clauses = _Clauses(source)
-    clauses.visit(query)
-    words, wanted = clauses.words.pop((), Counter()), offset + limit
+    found = _ScoringWords(source)
+    found.visit(query)
+    words, conditional, wanted = found.words.pop((), Counter()), found.words, offset + limit
     is_ours = isinstance(source, Index)
-    is_plain_or = type(query) is tree.Or and not clauses.words and len(words) > 1
-    is_quick = is_ours and is_plain_or and limit and source.unit == DOCUMENT
-    if is_quick and (best := _best_with_rarest_word(source, words, wanted)):
+    is_plain_or = type(query) is tree.Or and not conditional and len(words) > 1
+    may_prune = is_ours and is_plain_or and limit and source.unit == DOCUMENT
+    if may_prune and (best := _best_with_rarest_word(source, words, wanted)):
         hits = source.count(query)
         return Ranking(hits, hits, _page(*best, limit, offset))
     units = source.matches(query)
@@ -79,11 +80,11 @@ def rank(source: Searchable, query: tree.Node, limit: int, offset: int) -> Ranki
     if not limit or offset >= len(documents):
         return Ranking(len(units), len(documents), {})
     add, scores = _add_scores if is_ours else _add_whooshs_scores, np.zeros(len(documents))
-    for conditions, more in clauses.words.items():
+    for conditions, more in conditional.items():
         matching = source.with_unit(DOCUMENT).matches(tree.And(conditions))
-        places = documents[:-1].searchsorted(matching)
+        places = documents[:-1].searchsorted(matching)  # Without the last, all are in range.
         places = places[documents[places] == matching]
-        scores[places] = add(source, more, documents[places], scores[places], len(places))[1]
+        _, scores[places] = add(source, more, documents[places], scores[places], len(places))
     best = add(source, words, documents, scores, min(wanted, len(documents)))
     return Ranking(len(units), len(documents), _page(*best, limit, offset))
 
@@ -106,6 +107,7 @@ def _best_with_rarest_word(index: Any, words: Counter[str], wanted: int) -> tupl
     documents = index.matches(tree.Word(rarest))
     documents, scores = _add_scores(index, words, documents, np.zeros(len(documents)), wanted)
     others = sum(words[word] * _idf(index, count) for word, count in holding.items())
+    # No word scores more than K1 + 1 times its weight.
     return (documents, scores) if scores.min() > others * (kernels.K1 + 1) else None
 
 
@@ -114,7 +116,7 @@ def _idf(index: Index, holding: int) -> float:
     return math.log(index.documents / (holding + 1)) + 1
 
 
-class _Clauses(tree.Visitor[None]):
+class _ScoringWords(tree.Visitor[None]):
     """Collects the words that score, grouped by the OR operands that a document must match."""
 
     def __init__(self, source: Searchable) -> None:
@@ -127,9 +129,7 @@ class _Clauses(tree.Visitor[None]):
 
     def prefix(self, node: tree.Prefix) -> None:
         words = self.source.vocabulary(node.text).words
-        self.words[self.conditions].update(
-            [_CONSTANT] if len(words) >= Or.TOO_MANY_CLAUSES else words
-        )
+        self.words[self.conditions].update([_CONSTANT] if len(words) >= _WIDE_PREFIX else words)
 
     def phrase(self, node: tree.Node) -> None:
         for token in tree.tokens_of(node):
@@ -186,7 +186,9 @@ def _add_scores(
 def _add_whooshs_scores(
     source: Any, words: Counter[str], documents: I64, scores: F64, wanted: int
 ) -> tuple[I64, F64]:
-    """Add the scores that Whoosh's own matchers give."""
+    """Add the words' scores as Whoosh's own matchers give them, and return every document."""
+    from whoosh.query import Term
+
     scores += words.pop(_CONSTANT, 0)
     places = {document: place for place, document in enumerate(documents.tolist())}
     with source.as_whoosh().searcher() as searcher:
@@ -202,5 +204,7 @@ def _add_whooshs_scores(
 @cache
 def _rounded_lengths() -> I32:
     """Return a table from a document's length to Whoosh's one-byte rounding of it."""
+    from whoosh.util.numeric import byte_to_length
+
     lengths = np.array([byte_to_length(byte) for byte in range(256)], np.int32)
     return np.repeat(lengths, np.diff(lengths, prepend=-1))
