@@ -14,7 +14,7 @@ from itertools import chain
 
 from rich.cells import cell_len, set_cell_size
 
-from corpus_engine.search.snippets import SORTS
+from corpus_engine.search.concordance import SORTS
 from measures.cli.options import add_integer, add_source, keywords, using_source
 from measures.cli.output import add_format, match_marks, say, show_parts
 from measures.results import Table, readable

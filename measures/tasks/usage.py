@@ -11,7 +11,7 @@ from corpus_engine.index.ngrams import NGrams, list_ngrams
 from corpus_engine.index.reader import Index
 from corpus_engine.outputs import spreadsheet_text
 from corpus_engine.query import QueryLike, as_tree, spell, term_tree
-from corpus_engine.search.snippets import SORTS, Concordance, ConcordanceLine
+from corpus_engine.search.concordance import SORTS, Concordance, ConcordanceLine
 from corpus_engine.sources import SourceLike, as_source
 from corpus_engine.units import OCCURRENCES
 from measures import formulas
