@@ -9,7 +9,6 @@ from corpus_engine.query.parser import (
     MAX_DEPTH,
     MAX_DISTANCE,
     MAX_SLOTS,
-    is_near_operand,
     parse_literal,
     parse_text,
 )
@@ -26,6 +25,8 @@ from corpus_engine.query.tree import (
     Visitor,
     Word,
     from_slots,
+    is_near_operand,
+    join,
     split_alternatives,
 )
 
@@ -53,7 +54,7 @@ def as_tree(query: QueryLike, rule: TokenRule = DEFAULT_RULE) -> Node:
     if isinstance(query, Node):
         return query
     if isinstance(query, tuple) and query:
-        return _joined(And, [term_tree(term, rule) for term in query])
+        return join(And, [term_tree(term, rule) for term in query])
     return _from_whoosh(query, rule, 0)
 
 
@@ -63,7 +64,7 @@ def term_tree(term: Term, rule: TokenRule = DEFAULT_RULE) -> Node:
         return parse_literal(term, rule)
     if not isinstance(term, frozenset) or not term or not all(isinstance(t, str) for t in term):
         raise QueryError(f"a term is a string or a frozenset of strings, not {term!r}")
-    return _joined(Or, [parse_literal(text, rule) for text in sorted(term)])
+    return join(Or, [parse_literal(text, rule) for text in sorted(term)])
 
 
 def parse(text: QueryLike, rule: TokenRule = DEFAULT_RULE) -> Any:
@@ -76,11 +77,9 @@ def all_texts(items: Sequence[Any]) -> Sequence[str]:
     return items if set(map(type, items)) == {str} else []
 
 
-def _joined(kind: type[And | Or], operands: Sequence[Node]) -> Node:
-    return operands[0] if len(operands) == 1 else kind(tuple(operands))
-
-
 class _ToWhoosh(Visitor[Any]):
+    """Converts a tree to Whoosh's query objects."""
+
     def __init__(self) -> None:
         from whoosh import query
 
@@ -130,11 +129,13 @@ def _from_whoosh(query: Any, rule: TokenRule, depth: int) -> Node:
         return _from_whoosh(part, rule, depth + 1)
 
     def token(word: object) -> str:
+        """Return a word of a Whoosh query, or refuse one that is not a token as it stands."""
         if not isinstance(word, str) or rule.tokens(word) != [word]:
             raise QueryError(f"{word!r} is not a token. Pass text through token_rule.tokens.")
         return word
 
     def slot(part: Any) -> Slot:
+        """Convert one part of a `Sequence`, which must match a single token."""
         if part == whoosh.Wildcard(FIELD, "*"):
             return ()
         tokens, others = split_alternatives(convert(part))
@@ -161,11 +162,12 @@ def _from_whoosh(query: Any, rule: TokenRule, depth: int) -> Node:
     if kind is whoosh.Not:
         return Not(convert(query.query))
     if (kind is whoosh.And or (kind is whoosh.Or and query.minmatch <= 1)) and query.subqueries:
-        return _joined(And if kind is whoosh.And else Or, list(map(convert, query.subqueries)))
+        return join(And if kind is whoosh.And else Or, list(map(convert, query.subqueries)))
     raise _uncountable(query)
 
 
 def _uncountable(query: object) -> QueryError:
+    """Return the error for a Whoosh query that has no equal in the query language."""
     return QueryError(
         f"cannot count {query!r}. Use Term, Prefix, an exact Phrase or Sequence, And, Or, Not, "
         f'or a SpanNear2 of two parts, on the field "{FIELD}".'

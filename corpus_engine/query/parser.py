@@ -16,8 +16,8 @@ from corpus_engine.query.tree import (
     Prefix,
     Slot,
     Word,
-    alternatives,
     from_slots,
+    is_near_operand,
     operands_of,
 )
 
@@ -32,11 +32,12 @@ TOKEN_JOINER = "␣"
 # A quote ends at the next mark of its own family, so that one family can stand inside another.
 _QUOTE_FAMILIES = ('"“”„‟″〝〞', "«»", "‹›", "「」", "『』", "《》")
 _QUOTES = "".join(_QUOTE_FAMILIES)
+_CLOSERS = {mark: family for family in _QUOTE_FAMILIES for mark in family}
 _SINGLE_QUOTES = "'‘’‚‛`´"
 _DASHES = "-‐‑‒–—―−﹣－"
 _FULL_WIDTH = str.maketrans("（）＊｜＂", '()*|"')
 _LEXEME = re.compile(
-    rf"""[a-z0-9]++(?![^ )]) | [()]
+    rf"""[a-z0-9]++(?![^ )]) | [()]                  # the commonest, tried first for speed
        | {"|".join(f"[{marks}][^{marks}]*[{marks}]?" for marks in _QUOTE_FAMILIES)}
        | [{_DASHES}]+\s?                             # a minus negates only what it touches
        | (?i:around\([0-9]+\))
@@ -45,6 +46,7 @@ _LEXEME = re.compile(
     re.VERBOSE,
 )
 _NEAR = re.compile(r"(?i)(o?)near/(.*)|around\((.*)\)")
+_DISTANCE = re.compile("[1-9][0-9]{0,8}")
 _END = ""
 _NO_OPERAND = frozenset((_END, ")", "AND", "OR"))
 _NEAR_OPERANDS = "NEAR joins two words, prefixes, phrases, or bracketed ORs of those"
@@ -94,7 +96,7 @@ def parse_text(text: str, rule: TokenRule) -> Node:
             f"a query of {len(text):,} characters is past the limit of {MAX_LENGTH:,}. Split it."
         )
     parser = _Parser(text, rule)
-    node = parser.sequence(0)
+    node = parser.read_query(0)
     if parser.lexemes[parser.at] != _END:
         raise parser.fault("this bracket was never opened")
     if len(parser.lexemes) > MAX_DEPTH:
@@ -110,12 +112,12 @@ def parse_literal(text: str, rule: TokenRule) -> Node:
 
 
 def is_plain_word(text: str) -> bool:
-    """Whether text is one token as it stands under every rule, and no syntax."""
+    """Return whether text is one token as it stands under every rule, and no syntax."""
     return text.isalnum() and text.isascii() and (text.islower() or text.isdigit())
 
 
 def is_operator(word: str) -> bool:
-    """Whether a word of letters and digits is ever read, or refused, as an operator."""
+    """Return whether a word of letters and digits is ever read, or refused, as an operator."""
     return word.isupper() and bool(
         word in ("AND", "OR", "NOT")
         or _FOREIGN_OPERATOR.fullmatch(word)
@@ -123,7 +125,7 @@ def is_operator(word: str) -> bool:
     )
 
 
-def escaped(token: str, rule: TokenRule) -> str:
+def escape_token(token: str, rule: TokenRule) -> str:
     """Return a token as query text, with a backslash wherever it would be read as syntax."""
     if token.isalnum() or not rule.pretokenized:
         return f"\\{token}" if is_operator(token) else token
@@ -134,11 +136,8 @@ def escaped(token: str, rule: TokenRule) -> str:
     return f"\\{text}" if risky and text[0] != "\\" else text
 
 
-def is_near_operand(node: Node) -> bool:
-    return all(isinstance(each, Word | Prefix | Phrase | Pattern) for each in alternatives(node))
-
-
 def _words_node(words: list[str], typed: str) -> Node:
+    """Return tokens as a word or a phrase that remembers how it was typed."""
     return Word(words[0], typed) if len(words) == 1 else Phrase(tuple(words), typed)
 
 
@@ -163,15 +162,19 @@ class _Parser:
         if rule.pretokenized:
             text = re.sub(r"\\(\S)", lambda pair: _ESCAPED + _HIDDEN.get(pair[1], pair[1]), text)
         self.scanned = text
+        """The text that was cut into lexemes. Its offsets are those of `text`."""
         self.lexemes: list[str] = [*_LEXEME.findall(text), _END]
 
-    def sequence(self, depth: int) -> Node:
-        """Read the three infix levels in one loop, as a call for each would double the cost."""
+    def read_query(self, depth: int) -> Node:
+        """Read up to a closing bracket or the end.
+
+        The three infix levels share one loop, as a call for each would double the cost.
+        """
         spaced: list[Node] = []
         either: list[Node] = []
         both: list[Node] = []
         while True:
-            node = self.operand(depth)
+            node = self.read_operand(depth)
             lexeme = self.lexemes[self.at]
             if lexeme == "AND":
                 both.append(node)
@@ -189,7 +192,7 @@ class _Parser:
                 return And((*spaced, node)) if spaced else node
             spaced.append(node)
 
-    def operand(self, depth: int, may_be_near: bool = True) -> Node:
+    def read_operand(self, depth: int, may_be_near: bool = True) -> Node:
         """Read a word, a phrase, a bracket or a negation, and the NEAR that follows it, if any."""
         lexeme = self.lexemes[self.at]
         node: Node
@@ -203,75 +206,80 @@ class _Parser:
             if lexeme != "NOT" and len(lexeme) > 1:
                 raise self.fault("write one minus, and let it touch the word that it excludes")
             self.at += 1
-            return Not(self.operand(depth + 1))
+            return Not(self.read_operand(depth + 1))
         elif lexeme == "(":
             opened = self.at
             self.at += 1
-            node = self.sequence(depth + 1)
+            node = self.read_query(depth + 1)
             if self.lexemes[self.at] != ")":
                 self.at = opened
                 raise self.fault("this bracket is never closed")
         else:
-            node = self.quoted(lexeme) if lexeme[0] in _QUOTES else self.bare(lexeme)
+            node = self.read_quoted(lexeme) if lexeme[0] in _QUOTES else self.read_unquoted(lexeme)
         self.at += 1
         following = self.lexemes[self.at]
+        # Looking for a mark first spares most queries the regular expression.
         if ("/" in following or "(" in following) and (operator := _NEAR.fullmatch(following)):
             if not may_be_near:
                 raise self.fault(f"{_NEAR_OPERANDS}. Write (a NEAR/5 b) AND (b NEAR/5 c)")
-            return self.near(node, operator, depth)
+            return self.read_near(node, operator, depth)
         return node
 
-    def near(self, left: Node, operator: re.Match[str], depth: int) -> Node:
+    def read_near(self, left: Node, operator: re.Match[str], depth: int) -> Node:
+        """Read the NEAR or ONEAR that follows `left`, and its right side."""
         distance, operator_at = operator[2] or operator[3] or "", self.at
-        if not re.fullmatch("[1-9][0-9]{0,8}", distance):
+        if not _DISTANCE.fullmatch(distance):
             raise self.fault("NEAR needs a distance of 1 or more, as in NEAR/5")
         self.at += 1
-        right = self.operand(depth, may_be_near=False)
+        right = self.read_operand(depth, may_be_near=False)
         if not (is_near_operand(left) and is_near_operand(right)):
             self.at = operator_at
             raise self.fault(_NEAR_OPERANDS)
         return Near(left, right, int(distance), bool(operator[1]))
 
-    def quoted(self, lexeme: str) -> Node:
-        closers = next(marks for marks in _QUOTE_FAMILIES if lexeme[0] in marks)
-        if len(lexeme) == 1 or lexeme[-1] not in closers:
+    def read_quoted(self, lexeme: str) -> Node:
+        """Read a lexeme that starts with a quote, as a word, a phrase or a pattern."""
+        if len(lexeme) == 1 or lexeme[-1] not in _CLOSERS[lexeme[0]]:
             raise self.fault("this quote is never closed")
         text = lexeme[1:-1]
-        return self.pattern(text.split()) if "*" in text or "|" in text else self.literal(text)
+        if "*" in text or "|" in text:
+            return self.read_pattern(text.split())
+        return self.read_literal(text)
 
-    def bare(self, lexeme: str) -> Node:
+    def read_unquoted(self, lexeme: str) -> Node:
         """Read what has no quotes: a word, a prefix, or the spelling of a phrase or a pattern."""
         if lexeme.isalnum() and not lexeme.isupper():
-            return self.literal(lexeme)
+            return self.read_literal(lexeme)
         parts = lexeme.split(TOKEN_JOINER if self.rule.pretokenized else "_")
         if len(parts) > 1 or lexeme == "[*]":
             is_pattern = self.rule.pretokenized or "*" in lexeme or "[" in lexeme
             if is_pattern and all(map(_SPELLED_SLOT.fullmatch, parts)):
                 if not self.rule.pretokenized:
                     self.refuse_foreign(re.sub(r"[*|\[\]]", "", lexeme))
-                return self.pattern([part.strip("[]") for part in parts])
+                return self.read_pattern([part.strip("[]") for part in parts])
         if _ESCAPED not in lexeme:
             self.refuse_foreign(lexeme)
         if lexeme[-1] != "*":
-            return self.literal(lexeme)
-        *before, prefix = self.alternative(lexeme)
+            return self.read_literal(lexeme)
+        *before, prefix = self.read_alternative(lexeme)
         if before:
             raise self.fault("a * must directly follow the start of a single word")
         return prefix
 
-    def literal(self, text: str) -> Node:
+    def read_literal(self, text: str) -> Node:
+        """Read text that has no syntax as a word or a phrase."""
         if self.rule.pretokenized:
             text = text.translate(_RESTORED)
         if words := self.rule.tokens(text):
             return _words_node(words, text)
         raise self.fault("there is no letter or digit to count")
 
-    def pattern(self, parts: list[str]) -> Node:
+    def read_pattern(self, parts: list[str]) -> Node:
         """Read the parts of a phrase that may have wildcards, prefixes and alternatives."""
         slots: list[Slot] = []
         for part in parts:
             if "|" in part:
-                choices = list(map(self.alternative, part.split("|")))
+                choices = list(map(self.read_alternative, part.split("|")))
                 if any(len(choice) != 1 for choice in choices):
                     raise self.fault(
                         'each side of a | must be one word, with no space, as in "hot|cold dog". '
@@ -281,7 +289,7 @@ class _Parser:
             elif part.count("*") == 1 and not self.tokens(part.replace("*", " ")):
                 slots.append(())
             else:
-                slots += [(token,) for token in self.alternative(part)]
+                slots += [(token,) for token in self.read_alternative(part)]
         if not slots:
             raise self.fault("there is no letter or digit to count")
         node = from_slots(slots)
@@ -289,7 +297,7 @@ class _Parser:
             raise self.fault(f"a pattern of {len(slots):,} words is past the limit of {MAX_SLOTS}")
         return node
 
-    def alternative(self, text: str) -> list[Word | Prefix]:
+    def read_alternative(self, text: str) -> list[Word | Prefix]:
         """Return the tokens of text that has no space. A `*` makes the last one a prefix."""
         start, star, rest = text.partition("*")
         words = self.tokens(start)
@@ -302,6 +310,7 @@ class _Parser:
         return [*map(Word, words[:-1]), Prefix(words[-1])]
 
     def tokens(self, text: str) -> list[str]:
+        """Return the tokens of a part of the query, with any escaped characters put back."""
         return self.rule.tokens(text.translate(_RESTORED) if self.rule.pretokenized else text)
 
     def refuse_foreign(self, lexeme: str) -> None:
@@ -322,6 +331,7 @@ class _Parser:
             raise self.fault('a phrase takes double quotes, as in "hot dog"')
 
     def is_between_operands(self) -> bool:
+        """Return whether the current lexeme stands where an infix operator could."""
         before = self.lexemes[self.at - 1]  # For the first lexeme, that is the end.
         return (
             before not in (_END, "(", "AND", "OR", "NOT")
@@ -339,4 +349,5 @@ class _Parser:
 
 
 def _closes_single_quote(lexeme: str) -> bool:
+    """Return whether a lexeme ends in a single quote, but for any punctuation."""
     return lexeme.rstrip(".,;:!?").endswith(tuple(_SINGLE_QUOTES))

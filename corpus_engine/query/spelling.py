@@ -1,14 +1,14 @@
 """The one spelling of a query, and the key that equivalent queries share."""
 
-import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from corpus_engine.analysis import DEFAULT_RULE, TokenRule
 from corpus_engine.errors import QueryError
 from corpus_engine.query.inputs import QueryLike, all_texts, as_tree
-from corpus_engine.query.parser import TOKEN_JOINER, escaped, parse_text
+from corpus_engine.query.parser import TOKEN_JOINER, escape_token, parse_text
 from corpus_engine.query.tree import (
     And,
     Near,
@@ -23,6 +23,7 @@ from corpus_engine.query.tree import (
     Visitor,
     Word,
     from_slots,
+    join,
 )
 
 _MANY = 5000
@@ -44,19 +45,8 @@ def spell_many(
     spellings = np.empty(len(queries), object)
     alone: Iterable[int] = range(len(queries))
     if len(queries) >= _MANY and (texts := all_texts(queries)):
-        from corpus_engine.query.templates import split
-
-        batch, words = split(texts, rule, parse_text), None
-        spellings[:], alone = texts, batch.alone.tolist()
-        for template in batch.templates:
-            if (spelling := spell(template.tree, rule)) != template.text or not batch.is_folded:
-                words = (
-                    np.array(batch.words.decode().split("\n"), object) if words is None else words
-                )
-                starts = batch.first_words[template.rows]
-                columns = [words[starts + at] for at in range(len(template.blanks))]
-                form = re.sub("w([0-9]+)x", r"{\1}", spelling)
-                spellings[template.rows] = list(map(form.format, *columns))
+        spellings[:] = texts
+        alone = _spell_by_templates(texts, rule, spellings)
     try:
         for at in alone:
             spellings[at] = spell(queries[at], rule)
@@ -72,27 +62,46 @@ def equivalence_key(query: QueryLike, rule: TokenRule = DEFAULT_RULE) -> str:
     return as_tree(query, rule).accept(_Normaliser(speller)).accept(speller)
 
 
+def _spell_by_templates(texts: Sequence[str], rule: TokenRule, spellings: Any) -> list[int]:
+    """Respell in `spellings` the texts that fit a template, and return the places of the others."""
+    from corpus_engine.query.templates import BLANK, split
+
+    batch = split(texts, rule, parse_text)
+    forms = [(template, spell(template.tree, rule)) for template in batch.templates]
+    # Texts that are already written as they are spelled need no work.
+    if forms := [(each, form) for each, form in forms if form != each.text or not batch.is_folded]:
+        words = np.array(batch.words.decode().split("\n"), object)
+        for template, form in forms:
+            starts = batch.first_words[template.rows]
+            columns = [words[starts + at] for at in range(len(template.blanks))]
+            spellings[template.rows] = list(map(BLANK.sub(r"{\1}", form).format, *columns))
+    return batch.alone.tolist()
+
+
 class _Speller(Visitor[str]):
+    """Writes a tree in its one spelling."""
+
     def __init__(self, rule: TokenRule) -> None:
         self.rule = rule
         self.joiner = TOKEN_JOINER if rule.pretokenized else "_"
         self.escapes = rule.pretokenized or rule.keep_case
 
     def word(self, node: Word) -> str:
-        return escaped(node.text, self.rule) if self.escapes else node.text
+        return escape_token(node.text, self.rule) if self.escapes else node.text
 
     def prefix(self, node: Prefix) -> str:
-        return f"{escaped(node.text, self.rule) if self.rule.pretokenized else node.text}*"
+        return f"{escape_token(node.text, self.rule) if self.rule.pretokenized else node.text}*"
 
     def phrase(self, node: Phrase) -> str:
         if self.rule.pretokenized:
-            return self.joiner.join([escaped(word, self.rule) for word in node.words])
+            return self.joiner.join([escape_token(word, self.rule) for word in node.words])
         return self.joiner.join(node.words)
 
     def pattern(self, node: Pattern) -> str:
         return "[*]" if node.slots == ((),) else self.joiner.join(map(self.slot, node.slots))
 
     def slot(self, slot: Slot) -> str:
+        """Spell one token of a pattern, as `*`, `astro*` or `[cat|dog]`."""
         choices = "|".join(map(self.visit, slot)) or "*"
         return f"[{choices}]" if len(slot) > 1 else choices
 
@@ -137,8 +146,7 @@ class _Normaliser(Rewriter):
         for part in map(self.visit, node.operands):
             for operand in part.operands if isinstance(part, kind) else [part]:
                 distinct[self.key(operand)] = operand
-        operands = tuple(distinct[key] for key in sorted(distinct))
-        return operands[0] if len(operands) == 1 else kind(operands)
+        return join(kind, [distinct[key] for key in sorted(distinct)])
 
     any_of = all_of
 

@@ -1,5 +1,6 @@
 """Queries that differ only in their plain words are parsed once, as `w0x AND w1x`."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -11,14 +12,17 @@ from corpus_engine.kernels import programs
 from corpus_engine.kernels.interning import Spellings
 from corpus_engine.kernels.intrinsics import I64, SLACK
 from corpus_engine.query.parser import is_operator, is_plain_word
-from corpus_engine.query.tree import Node, leaves, tokens_of
+from corpus_engine.query.tree import Node, all_leaves, tokens_of
 
+BLANK = re.compile("w([0-9]+)x")
+"""Stands for a word in a template, and has its number."""
 FEWEST = 4
 """Fewer texts of a shape are parsed sooner one by one."""
-_LONGEST = 1000
+_LONGEST_SHAPE = 1000
 
 
 def _byte_class(byte: int) -> int:
+    """Return how the kernel that splits queries treats a byte of UTF-8."""
     character = chr(byte)
     if character in '\0 "()_*|-':
         return programs.SEPARATOR
@@ -33,6 +37,8 @@ _CLASSES = np.array(list(map(_byte_class, range(256))), np.uint8)
 
 
 class Template(NamedTuple):
+    """The shape that some texts share, with blanks for their words, and its tree."""
+
     text: str
     tree: Node
     blanks: list[str]
@@ -42,6 +48,8 @@ class Template(NamedTuple):
 
 
 class SplitTexts(NamedTuple):
+    """A batch of texts as templates and the words that fill them."""
+
     templates: list[Template]
     alone: I64
     """The places of the texts that no template fits, ascending."""
@@ -58,7 +66,7 @@ def split(
 ) -> SplitTexts:
     """Split texts into templates, which `read` parses, and the words that fill them."""
     count, joined = len(texts), "\0".join(texts).encode(errors="surrogatepass")
-    if joined.count(0) != count - 1:
+    if joined.count(0) != count - 1:  # A text has the separator in it.
         return SplitTexts([], np.arange(count), b"", np.zeros(count + 1, np.int64), True)
     text, bits = np.frombuffer(joined + bytes(2 * SLACK), np.uint8), count.bit_length() + 1
     shape_text, shape, word_text = np.empty((3, len(text) + SLACK), np.uint8)
@@ -71,7 +79,8 @@ def split(
     )
     words = written = word_text[:size].tobytes()
     if not (words.isascii() and words.islower()):
-        words, others = _folded(words, rule)
+        words, others = _fold_words(words, rule)
+        # A text with such a word gets a shape that has no text, and so no template.
         shapes[first_words.searchsorted(others, "right") - 1] = shapes.max() + 1
     sizes = np.bincount(shapes)
     order = np.argsort(shapes, kind="stable") if len(sizes) > 1 else np.arange(count)
@@ -79,9 +88,8 @@ def split(
     for number in np.flatnonzero(sizes >= FEWEST).tolist():
         start, end = known.starts[number : number + 2].tolist()
         rows = order[ends[number] - sizes[number] : ends[number]]
-        if template := _template(
-            shape_text[start : max(start, end - 1)].tobytes(), rows, rule, read
-        ):
+        spelled = shape_text[start : max(start, end - 1)].tobytes()
+        if template := _parse_shape(spelled, rows, rule, read):
             templates.append(template)
             fits[number] = True
     return SplitTexts(
@@ -89,7 +97,7 @@ def split(
     )
 
 
-def _folded(words: bytes, rule: TokenRule) -> tuple[bytes, list[int]]:
+def _fold_words(words: bytes, rule: TokenRule) -> tuple[bytes, list[int]]:
     """Return the words as tokens, and the places of those that are not simply one token."""
     listed = words.decode(errors="surrogatepass").split("\n")[:-1]
     strict, tokens = rule._replace(pretokenized=False), dict[str, str]()
@@ -106,14 +114,14 @@ def _folded(words: bytes, rule: TokenRule) -> tuple[bytes, list[int]]:
     return "\n".join([*folded, ""]).encode(), others
 
 
-def _template(
+def _parse_shape(
     shape: bytes, rows: I64, rule: TokenRule, read: Callable[[str, TokenRule], Node]
 ) -> Template | None:
     """Parse a shape, or return None if its blanks are not read as separate plain words."""
     first, *gaps = (
         gap.decode(errors="surrogatepass") for gap in shape.split(b"%c" % programs.BLANK)
     )
-    if not gaps or len(shape) > _LONGEST:
+    if not gaps or len(shape) > _LONGEST_SHAPE:
         return None
     blanks = [f"w{at}x" for at in range(len(gaps))]
     text = first + "".join(map(str.__add__, blanks, gaps))
@@ -121,5 +129,5 @@ def _template(
         tree = read(text, rule)
     except QueryError:
         return None
-    found = [t.text for leaf in (*leaves(tree), *leaves(tree, False)) for t in tokens_of(leaf)]
+    found = [t.text for leaf in all_leaves(tree) for t in tokens_of(leaf)]
     return Template(text, tree, blanks, rows) if sorted(found) == sorted(blanks) else None

@@ -26,6 +26,8 @@ class Node:
 # The nodes are not frozen, because making a frozen one takes four times as long.
 @dataclass(slots=True, unsafe_hash=True)
 class Word(Node):
+    """One token."""
+
     text: str
     typed: str = field(default="", compare=False)
     """The text as the user wrote it, if that is known and differs."""
@@ -115,6 +117,7 @@ class Visitor(Generic[Result]):
     """A walk over a query. Override the method of each kind of node that you can handle."""
 
     def visit(self, node: Node) -> Result:
+        """Call the method for this kind of node, and return its result."""
         return node.accept(self)
 
     def refuse(self, operator: str) -> NoReturn:
@@ -156,10 +159,10 @@ class Rewriter(Visitor[Node]):
         return node
 
     def phrase(self, node: Phrase) -> Node:
-        return from_slots(self._slots(node))
+        return self._rewrite_slots(node)
 
     def pattern(self, node: Pattern) -> Node:
-        return from_slots(self._slots(node))
+        return self._rewrite_slots(node)
 
     def near(self, node: Near) -> Node:
         return Near(self.visit(node.left), self.visit(node.right), node.distance, node.ordered)
@@ -173,11 +176,13 @@ class Rewriter(Visitor[Node]):
     def negation(self, node: Not) -> Node:
         return Not(self.visit(node.operand))
 
-    def _slots(self, node: Node) -> list[Slot]:
-        return [
+    def _rewrite_slots(self, node: Phrase | Pattern) -> Node:
+        """Return a phrase or a pattern with each of its words and prefixes rewritten."""
+        slots = [
             tuple(new for old in slot for new in slots_of(self.visit(old))[0])
             for slot in slots_of(node)
         ]
+        return from_slots(slots)
 
 
 def slots_of(node: Node) -> tuple[Slot, ...]:
@@ -200,6 +205,11 @@ def from_slots(slots: Sequence[Slot]) -> Node:
     return Pattern(tuple(slots))
 
 
+def join(kind: type[And | Or], operands: Sequence[Node]) -> Node:
+    """Return the AND or the OR of some nodes, or the node itself if there is only one."""
+    return operands[0] if len(operands) == 1 else kind(tuple(operands))
+
+
 def alternatives(node: Node) -> list[Node]:
     """Return the operands of an OR and of the ORs within it, or else the node itself."""
     if type(node) is not Or:
@@ -212,6 +222,13 @@ def split_alternatives(node: Node) -> tuple[Slot, list[Node]]:
     choices = alternatives(node)
     slot = tuple(each for each in choices if isinstance(each, Word | Prefix))
     return slot, [each for each in choices if not isinstance(each, Word | Prefix)]
+
+
+def is_near_operand(node: Node) -> bool:
+    """Return whether a node may stand on one side of a NEAR."""
+    if type(node) is Or:
+        return all(map(is_near_operand, node.operands))
+    return isinstance(node, (Word, Prefix, Phrase, Pattern))
 
 
 def operands_of(node: Node) -> tuple[Node, ...]:
@@ -228,6 +245,11 @@ def leaves(node: Node, positive: bool = True) -> Iterator[Node]:
             yield from leaves(operand, positive != isinstance(node, Not))
     elif positive:
         yield node
+
+
+def all_leaves(node: Node) -> list[Node]:
+    """Return the leaves that a query asks to be present, and then those to be absent."""
+    return [*leaves(node), *leaves(node, positive=False)]
 
 
 def tokens_of(leaf: Node) -> list[Word | Prefix]:

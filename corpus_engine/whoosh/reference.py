@@ -1,6 +1,5 @@
 """The reference engine: a plain Whoosh index, written and read by Whoosh alone."""
 
-import hashlib
 import pickle
 import re
 import struct
@@ -19,7 +18,7 @@ from whoosh.searching import Searcher
 from corpus_engine.analysis import DEFAULT_RULE, TokenRule
 from corpus_engine.errors import InputError, QueryError, SourceError
 from corpus_engine.index.format import MOST_REASONS, fingerprint, read_sealed, write_sealed
-from corpus_engine.paths import WHOOSH_MANIFEST, indexes_folder
+from corpus_engine.paths import WHOOSH_MANIFEST, file_checksum, indexes_folder
 from corpus_engine.protocols import Answers, Document, Progress, Source, Vocabulary, as_batch
 from corpus_engine.query import FIELD, QueryLike, as_tree, parse
 from corpus_engine.query.tree import And, Near, Node, Not, Or, Prefix, Visitor, Word
@@ -100,6 +99,7 @@ class StockWhoosh(Source):
         return self.word_counts(word.decode() for word in words)
 
     def documents_holding(self, units: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Return the documents that hold some units, which here are the units themselves."""
         return units
 
     def with_unit(self, unit: str) -> "StockWhoosh":
@@ -118,6 +118,7 @@ class StockWhoosh(Source):
         return facts | {"token_rule": self.token_rule.description, "bytes": size}
 
     def as_whoosh(self) -> whoosh.index.Index:
+        """Open the folder as a read-only Whoosh index."""
         return whoosh.index.open_dir(str(self.folder), readonly=True)
 
     @contextmanager
@@ -179,11 +180,7 @@ class _DocumentFinder(Visitor[set[int]]):
 
 def _checksums(folder: Path, names: Iterable[str]) -> list[str]:
     """Return the SHA-256 of each named file in a folder."""
-    digests = []
-    for name in names:
-        with (folder / name).open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digests
+    return [file_checksum(folder / name) for name in names]
 
 
 def build(
@@ -235,7 +232,7 @@ def _write_index(
     corpus: "Corpus", folder: Path, rule: TokenRule, text: bool, progress: Progress
 ) -> dict[str, Any]:
     """Index a corpus into an empty folder, and return the facts for its manifest."""
-    from corpus_engine.corpus.parts import Skipped, offsets_of
+    from corpus_engine.corpus.parts import Skipped
     from corpus_engine.index.tokenizer import Tokenizer
 
     documents = length = empty = done = 0
@@ -247,7 +244,7 @@ def _write_index(
                     reasons.append(batch.reason)
                     continue
                 tokenizer, texts = Tokenizer(rule), batch.column("text").fill_null("")
-                lengths = np.diff(tokenizer.add(texts, offsets_of(texts)))
+                lengths = np.diff(tokenizer.add(texts))
                 rows = batch.filter(lengths > 0).to_pylist()
                 for number, row in enumerate(rows, documents):
                     writer.add_document(

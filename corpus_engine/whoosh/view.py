@@ -32,11 +32,14 @@ class Viewable(Protocol):
 
     def document(self, number: int) -> Document: ...
 
-    def lengths(self) -> I64: ...
+    def lengths(self) -> I64:
+        """Return the number of tokens in each document."""
 
-    def postings(self, word: str) -> tuple[I64, I64]: ...
+    def postings(self, word: str) -> tuple[I64, I64]:
+        """Return the documents that have a word, and how often each has it."""
 
-    def places(self, word: str) -> I64: ...
+    def places(self, word: str) -> I64:
+        """Return a word's positions within each of those documents, one after another."""
 
     def word_counts(self, words: Iterable[str]) -> Vocabulary: ...
 
@@ -54,6 +57,8 @@ def as_whoosh(index: Viewable) -> whoosh.index.Index:
 
 
 class _View(whoosh.index.Index):
+    """Whoosh's `Index` over one of ours. It has readers, and refuses a writer."""
+
     def __init__(self, index: Viewable) -> None:
         self.index, self.schema = index, schema(index.token_rule, index.has_text)
 
@@ -86,7 +91,7 @@ class _Postings:
 
 
 class _PostingsMatcher(LeafMatcher):
-    """Steps through one word's postings."""
+    """Whoosh's `Matcher` for one word, which steps through the documents that have it."""
 
     def __init__(
         self, postings: _Postings, format: Any, scorer: BaseScorer | None, at: int = 0
@@ -104,6 +109,7 @@ class _PostingsMatcher(LeafMatcher):
         self.at = 0
 
     def next(self) -> bool:
+        """Move to the next document, and return False, as there are no blocks to move between."""
         self.at += 1
         return False
 
@@ -119,9 +125,11 @@ class _PostingsMatcher(LeafMatcher):
         return iter(self.postings.documents[self.at :].tolist())
 
     def weight(self) -> float:
+        """Return how often the word occurs in the current document."""
         return float(self.postings.frequencies[self.at])
 
     def value(self) -> bytes:
+        """Return the word's positions in the current document, encoded as Whoosh stores them."""
         return self.format.encode(self.value_as("positions"))
 
     def value_as(self, astype: str) -> Any:
@@ -137,6 +145,8 @@ class _PostingsMatcher(LeafMatcher):
 
 
 class _Reader(IndexReader):
+    """Whoosh's `IndexReader` over our index. Any field but the text has no terms."""
+
     def __init__(self, index: Viewable, schema: Schema) -> None:
         self.index, self.schema = index, schema
         self._latest: _Postings | None = None
@@ -164,10 +174,12 @@ class _Reader(IndexReader):
         return sorted(word for word, _, _ in found)
 
     def frequency(self, fieldname: str, text: str | bytes) -> int:
-        return int(self.index.word_counts([_as_str(text)]).occurrences[0]) * (fieldname == FIELD)
+        counts = self.index.word_counts([_as_str(text)])
+        return int(counts.occurrences[0]) if fieldname == FIELD else 0
 
     def doc_frequency(self, fieldname: str, text: str | bytes) -> int:
-        return int(self.index.word_counts([_as_str(text)]).documents[0]) * (fieldname == FIELD)
+        counts = self.index.word_counts([_as_str(text)])
+        return int(counts.documents[0]) if fieldname == FIELD else 0
 
     def term_info(self, fieldname: str, text: str | bytes) -> TermInfo:
         postings = self._postings(fieldname, text)
@@ -216,6 +228,7 @@ class _Reader(IndexReader):
         return False
 
     def generation(self) -> int:
+        """Return Whoosh's number for an index that has no versions."""
         return -1
 
     def field_length(self, fieldname: str) -> int:

@@ -16,8 +16,20 @@ from corpus_engine.analysis import TokenRule
 from corpus_engine.index import slices
 from corpus_engine.protocols import Source
 from corpus_engine.query import as_tree, term_tree
-from corpus_engine.query.parser import is_near_operand
-from corpus_engine.query.tree import And, Near, Node, Not, Or, Pattern, Visitor, Word, leaves
+from corpus_engine.query.tree import (
+    And,
+    Near,
+    Node,
+    Not,
+    Or,
+    Pattern,
+    Visitor,
+    Word,
+    all_leaves,
+    is_near_operand,
+    join,
+    leaves,
+)
 
 _QUOTES = '"“”„«»'
 _LEXEME = re.compile(
@@ -96,8 +108,8 @@ GOOGLE, BING = Dialect(or_binds_tighter=True), Dialect(or_binds_tighter=False)
 
 def joined(kind: type[And | Or], nodes: Iterable[Node | None]) -> Node | None:
     """Return the AND or the OR of those nodes that are not None."""
-    operands = tuple(filter(None, nodes))
-    return kind(operands) if len(operands) > 1 else next(iter(operands), None)
+    operands = list(filter(None, nodes))
+    return join(kind, operands) if operands else None
 
 
 def phrase(text: str, rule: TokenRule) -> Node | None:
@@ -120,7 +132,7 @@ def split_sites(query: Node) -> tuple[Node, Node | None]:
     text: list[Node] = []
     sites: list[Node] = []
     for part in _conjuncts(query):
-        are_sites = {isinstance(leaf, SiteFilter) for leaf in (*leaves(part), *leaves(part, False))}
+        are_sites = {isinstance(leaf, SiteFilter) for leaf in all_leaves(part)}
         if len(are_sites) > 1:
             raise QueryError(
                 "site: must hold for the whole query. Write (a OR b) (site:x.org OR site:y.org)."
