@@ -11,6 +11,7 @@ from corpus_engine.query.inputs import QueryLike, all_texts, as_tree
 from corpus_engine.query.parser import TOKEN_JOINER, escape_token, parse_text
 from corpus_engine.query.tree import (
     And,
+    Boolean,
     Near,
     Node,
     Not,
@@ -119,9 +120,9 @@ class _Speller(Visitor[str]):
         return f"NOT {self.operand(node.operand)}"
 
     def operand(self, node: Node, within: type[Node] = Node) -> str:
-        """Spell a node, in brackets if it is an AND or an OR within another kind of operator."""
-        text, kind = node.accept(self), type(node)
-        return f"({text})" if kind in (And, Or) and kind is not within else text
+        """Spell a node, in brackets if it is a `Boolean` within another kind of operator."""
+        text = node.accept(self)
+        return f"({text})" if isinstance(node, Boolean) and type(node) is not within else text
 
 
 class _Normaliser(Rewriter):
@@ -141,7 +142,7 @@ class _Normaliser(Rewriter):
         left, right = sides if node.ordered else sorted(sides, key=self.key)
         return Near(left, right, node.distance, node.ordered)
 
-    def all_of(self, node: And | Or) -> Node:
+    def all_of(self, node: Boolean) -> Node:
         kind, distinct = type(node), dict[str, Node]()
         for part in map(self.visit, node.operands):
             for operand in part.operands if isinstance(part, kind) else [part]:

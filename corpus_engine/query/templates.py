@@ -127,7 +127,7 @@ def _parse_shape(
     text = first + "".join(map(str.__add__, blanks, gaps))
     try:
         tree = read(text, rule)
+        found = [token.text for leaf in all_leaves(tree) for token in tokens_of(leaf)]
     except QueryError:
         return None
-    found = [t.text for leaf in all_leaves(tree) for t in tokens_of(leaf)]
     return Template(text, tree, blanks, rows) if sorted(found) == sorted(blanks) else None

@@ -1,7 +1,8 @@
 """The nodes of a query, and the one walk over them.
 
-To add an operator, give it a node here and a method on `Visitor`. Until a visitor overrides that
-method, it refuses the operator.
+To add an operator, give it a node here, and a method on `Visitor` and on `Rewriter`. Until a
+visitor overrides that method, it refuses the operator. One like AND is a `Boolean`. One like NEAR,
+which reads positions, is a leaf, and `tokens_of` must learn its words.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -90,16 +91,21 @@ class Near(Node):
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class And(Node):
+class Boolean(Node):
+    """An infix operator whose match depends only on which of its operands match a unit."""
+
     operands: tuple[Node, ...]
+
+
+class And(Boolean):
+    __slots__ = ()
 
     def accept(self, visitor: "Visitor[Result]") -> Result:
         return visitor.all_of(self)
 
 
-@dataclass(slots=True, unsafe_hash=True)
-class Or(Node):
-    operands: tuple[Node, ...]
+class Or(Boolean):
+    __slots__ = ()
 
     def accept(self, visitor: "Visitor[Result]") -> Result:
         return visitor.any_of(self)
@@ -205,7 +211,7 @@ def from_slots(slots: Sequence[Slot]) -> Node:
     return Pattern(tuple(slots))
 
 
-def join(kind: type[And | Or], operands: Sequence[Node]) -> Node:
+def join(kind: type[Boolean], operands: Sequence[Node]) -> Node:
     """Return the AND or the OR of some nodes, or the node itself if there is only one."""
     return operands[0] if len(operands) == 1 else kind(tuple(operands))
 
@@ -232,8 +238,8 @@ def is_near_operand(node: Node) -> bool:
 
 
 def operands_of(node: Node) -> tuple[Node, ...]:
-    """Return the operands of AND, OR or NOT. Any other node is a leaf, and has none."""
-    if isinstance(node, And | Or):
+    """Return the operands of a `Boolean` or a NOT. Any other node is a leaf, and has none."""
+    if isinstance(node, Boolean):
         return node.operands
     return (node.operand,) if isinstance(node, Not) else ()
 

@@ -232,3 +232,12 @@ def test_what_the_language_cannot_say_is_refused(index, query):
 def test_a_lone_string_is_not_a_batch(index):
     with pytest.raises(QueryError, match="expected a list"):
         index.count_many("dog")
+
+
+def test_a_new_boolean_operator_is_walked_with_no_more_code():
+    class Xor(tree.Boolean):
+        pass
+
+    dog, cat = tree.Word("dog"), tree.Word("cat")
+    assert list(tree.leaves(Xor((dog, tree.Not(cat))))) == [dog]
+    assert Xor((dog, cat)) != tree.And((dog, cat)) != tree.Or((dog, cat))
