@@ -1,8 +1,12 @@
-"""The contract between a measure and its callers: `Measure`, `Batch` and `Scorer`."""
+"""A `Batch` of pairs, and the `Scorer` that computes one `Measure` on it.
+
+A new kind of measure subclasses `Scorer`. The scorers of a batch share their work and queries.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from math import nan
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -11,9 +15,11 @@ import numpy as np
 from corpus_engine import InputError
 from corpus_engine.index.executors import check_cancelled
 from corpus_engine.protocols import Source, TextSource
-from measures.arrays import Floats, Ints, Mask
+from measures.arrays import Floats, Ints, Mask, renumber
 from measures.counts import Counts, forms_of
+from measures.explanations import Step
 from measures.formulas import Formula
+from measures.ontology import Ontology
 from measures.settings import Settings
 
 Notes: TypeAlias = Iterator[tuple[int, str]]
@@ -48,11 +54,19 @@ class Measure(NamedTuple):
 
     @property
     def needs_text(self) -> bool:
+        """Whether it reads the words around a term, which only an index has."""
         return self.scorer.needs_text
 
     @property
     def needs_taxonomy(self) -> bool:
+        """Whether it needs both terms in one hierarchy."""
         return self.scorer.needs_taxonomy
+
+    def require_formula(self) -> Formula:
+        """Return the formula, or raise an error if the measure has none."""
+        if self.formula is None:
+            raise InputError(f"{self.name} has no formula.")
+        return self.formula
 
     def describe(self) -> dict[str, Any]:
         """Return what a page, a report or `--help` says of the measure."""
@@ -67,36 +81,29 @@ class Measure(NamedTuple):
         }
 
 
-class Step(NamedTuple):
-    """One line of an explanation."""
-
-    kind: str
-    """Such as `subsumer`, `path`, `count` or `formula`."""
-    text: str
-    value: float | None = None
-    query: str = ""
-    """For a count, the query that gives it, unless that is too long to write down."""
-
-
 class Batch:
     """Pairs that are scored together. Pair `i` is `texts[left[i]]` with `texts[right[i]]`."""
 
     def __init__(
-        self, texts: Sequence[str], left: Ints, right: Ints, source: Source, settings: Settings
+        self,
+        texts: Sequence[str],
+        left: Ints,
+        right: Ints,
+        source: Source,
+        settings: Settings,
+        carried: dict[Any, Any] | None = None,
     ) -> None:
+        """The batches of one run are given the same dict as `carried`."""
+        self.sides = [0] * len(texts)
+        """By text, which of the settings' two ontologies reads it."""
+        if settings.has_two_ontologies:  # A text that stands on both sides is then two terms.
+            (firsts, left), (seconds, right) = renumber(left), renumber(right)
+            texts, right = [texts[at] for at in chain(firsts, seconds)], right + len(firsts)
+            self.sides = [0] * len(firsts) + [1] * len(seconds)
         self.texts, self.left, self.right = texts, left, right
         self.source, self.settings = source, settings
-        self._shared: dict[Callable[[Batch], Any], Any] = {}
-        self.handed_on: dict[type, Any] = {}
-        """Work on terms that a later batch may need again. The batches of a run share this dict."""
-
-    @classmethod
-    def of(cls, pairs: Sequence[tuple[str, str]], source: Source, settings: Settings) -> "Batch":
-        """Return the batch of some pairs of texts."""
-        places: dict[str, int] = {}
-        numbers = [places.setdefault(text, len(places)) for pair in pairs for text in pair]
-        left, right = np.array(numbers, dtype=np.int64).reshape(-1, 2).T
-        return cls(list(places), left, right, source, settings)
+        self._shared: dict[Any, Any] = {}
+        self._carried = {} if carried is None else carried
 
     def __len__(self) -> int:
         return len(self.left)
@@ -108,19 +115,38 @@ class Batch:
         forms = forms_of(settings.forms, self.source, settings.language)
         return Counts(self.source, forms, settings.smoothing)
 
+    @cached_property
+    def labels(self) -> list[str]:
+        """By text, the words to count: its own, an identifier's label, or "" if there are none."""
+        return list(map(self.settings.counted_as, self.texts, self.sides))
+
+    @cached_property
+    def ontologies(self) -> list[Ontology | None]:
+        """By text, the ontology that it is looked up in."""
+        return [self.settings.ontologies[side] for side in self.sides]
+
+    def why_unlabelled(self, text: int) -> str:
+        """Return why the text with this number has no words to count, or "" if it has some."""
+        if self.labels[text]:
+            return ""
+        return self.settings.why_unknown(self.texts[text], self.sides[text])
+
     def shared(self, make: Callable[["Batch"], Shared]) -> Shared:
         """Return `make(batch)`, computed once for all the measures that need it."""
         if make not in self._shared:
             self._shared[make] = make(self)
         return self._shared[make]
 
-    def counted_as(self, text: str, side: int = 0) -> str:
-        """Return the words to count for a term: its own, or the label of an identifier."""
-        return self.settings.counted_as(text, side)
+    def carried(self, make: Callable[[Source, Settings], Shared]) -> Shared:
+        """Return `make(source, settings)`, computed once for all the batches of a run."""
+        if make not in self._carried:
+            self._carried[make] = make(self.source, self.settings)
+        return self._carried[make]
 
-    def scorers(self, measures: Sequence[Measure]) -> list["Scorer"]:
-        """Return a scorer for each measure, with its queries queued."""
-        return [measure.scorer(measure, self) for measure in measures]
+    def notes_on_texts(self, remarks: Iterable[tuple[int, str]]) -> Notes:
+        """Yield each remark on a numbered text for the pairs that have the text. "" is none."""
+        listed = [(text, remark) for text, remark in remarks if remark]
+        return chain(notes_on(self.left, listed), notes_on(self.right, listed))
 
 
 class Scorer(ABC):
@@ -134,6 +160,8 @@ class Scorer(ABC):
     """Whether it reads the words around a term, which only an index has."""
     needs_taxonomy = False
     """Whether it needs both terms in one hierarchy."""
+    reads_counts = True
+    """Whether it reads `batch.counts`, which a table or a service may fail to give."""
     tile = 1024
     """A matrix is scored this many terms by this many at a time, which bounds the memory."""
 
@@ -190,7 +218,7 @@ class Scorer(ABC):
     @cached_property
     def missing(self) -> Mask:
         """Where there is no score because the source failed to give a count."""
-        return np.isnan(self.values) & self.batch.counts.has_gaps
+        return np.isnan(self.values) & (self.reads_counts and self.batch.counts.has_gaps)
 
     @cached_property
     def informed(self) -> Mask:
@@ -213,7 +241,10 @@ class Scorer(ABC):
 def notes_on(
     subjects: Ints, remarks: Iterable[tuple[int, str]], pairs: Ints | None = None
 ) -> Notes:
-    """Yield each remark for the rows that have its subject, or for `pairs[row]` if given."""
+    """Yield each numbered remark for the rows whose entry in `subjects` is that number.
+
+    A row is a pair, unless `pairs` gives the pair of each row.
+    """
     by_subject: dict[int, list[str]] = {}
     for subject, remark in remarks:
         by_subject.setdefault(int(subject), []).append(remark)

@@ -137,17 +137,19 @@ def named(wanted: Measures, every: Iterable[Measure]) -> list[Measure]:
 
 def choose(wanted: Measures, source: Source, settings: Settings) -> list[Measure]:
     """Return the measures to compute. One that cannot be is refused if named, or else left out."""
-    chosen = named(wanted, _usable(source, settings))
+    chosen = named(wanted, _suitable_measures(source, settings))
     if not chosen:
         extra = MEASURES["rel"] if settings.has_own_ontology else None
-        chosen = [each for each in _usable(source, settings) if each.default or each is extra]
+        chosen = [
+            each for each in _suitable_measures(source, settings) if each.default or each is extra
+        ]
     for measure in chosen or [MEASURES["npmi"]]:  # If no default fits, this one says why.
         if obstacle := measure.scorer.obstacle(measure, source, settings):
             raise InputError(f"{measure.name} {obstacle}")
     return chosen
 
 
-def _usable(source: Source, settings: Settings) -> Iterator[Measure]:
+def _suitable_measures(source: Source, settings: Settings) -> Iterator[Measure]:
     """Yield the measures that suit this source and these settings, for `all` and the defaults."""
     for measure in MEASURES.values():
         scorer = measure.scorer

@@ -1,7 +1,7 @@
-"""The queries of a batch: collected from every measure, asked once, and read back as arrays."""
+"""From terms to queries: folding, word forms, and the queue that asks a source for each once."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import product
 from math import prod
@@ -15,7 +15,7 @@ from corpus_engine.analysis import TokenRule
 from corpus_engine.index.executors import check_cancelled
 from corpus_engine.protocols import Source, TextSource
 from corpus_engine.query import Term, equivalence_key
-from measures.arrays import Floats, Grid, Ints, as_grid, distinct
+from measures.arrays import Floats, Grid, Ints, as_grid, distinct, where_true
 from measures.formulas import smoothed_zero
 from measures.ontology import load_ontology
 from measures.ontology.concepts import is_english
@@ -35,8 +35,9 @@ _PLAIN = re.compile(r"[A-Za-z0-9]+(?: [A-Za-z0-9]+)*")
 
 
 class Counts:
-    """`term` numbers a term, `ask` turns term numbers into keys, and `hits` reads the keys.
+    """The queries of a batch, collected from every measure and read back as arrays.
 
+    `term` numbers a term, `ask` turns term numbers into keys, and `hits` reads the keys.
     The first read sends everything asked so far to the source, each query once.
     """
 
@@ -65,12 +66,12 @@ class Counts:
 
     def literal(self, term: int) -> Term:
         """Return a term as the source is asked for it, with its forms: "" if it has no token."""
-        self._spell_out()
+        self._expand_new_terms()
         return self._terms[term]
 
     def ask(self, *terms: Ints) -> Ints:
         """Queue the counts of `terms[0][i]` with `terms[1][i]`, up to three, and return keys."""
-        keys = _packed(*terms)
+        keys = _pack_keys(*terms)
         self._waiting.append(keys)
         if self.smoothing:
             self._waiting.extend(terms)
@@ -86,7 +87,7 @@ class Counts:
         hits = self.hits(keys)
         if self.smoothing:
             zeros, total = hits == 0, self.source.total
-            shares = self.hits(_unpacked(keys[zeros])) / total
+            shares = self.hits(_unpack_keys(keys[zeros])) / total
             hits[zeros] = smoothed_zero(total * shares.prod(axis=1), self.smoothing)
         return hits
 
@@ -94,21 +95,23 @@ class Counts:
         """Yield the position of each count that is missing or in doubt, with the reason."""
         self._fetch()
         if self._notes:
-            for at in np.flatnonzero(np.isin(keys, list(self._notes))).tolist():
+            for at in where_true(np.isin(keys, list(self._notes))):
                 yield at, self._notes[int(keys[at])]
 
-    def unseen(self, term: int, text: str) -> str:
+    def why_unseen(self, term: int, text: str) -> str:
         """Return the note for a term whose count is 0."""
         if not self.literal(term):
             return f'"{text}" has no letter or digit to count'
         return f"the corpus never has {text}"
 
-    def spelled(self, key: int) -> str:
+    def query_text(self, key: int) -> str:
         """Return the query in its canonical spelling, or "" if a term has no token."""
-        query = tuple(self.literal(term) for term in _unpacked(np.array([key]))[0].tolist() if term)
+        query = tuple(
+            self.literal(term) for term in _unpack_keys(np.array([key]))[0].tolist() if term
+        )
         return equivalence_key(query, self.source.token_rule) if query and all(query) else ""
 
-    def _spell_out(self) -> None:
+    def _expand_new_terms(self) -> None:
         """Add to `_terms` those numbered since the last call, with their forms."""
         if len(self._terms) > len(self._numbers):
             return
@@ -123,34 +126,30 @@ class Counts:
         """Send the queries that wait, as one matrix where they fill enough of one."""
         if not self._waiting:
             return
-        self._spell_out()
+        self._expand_new_terms()
         keys = distinct(np.concatenate(self._waiting))
         keys, self._waiting = keys[~np.isin(keys, self._keys, assume_unique=True)], []
-        rows, hits = _unpacked(keys), np.zeros(len(keys))
+        rows, hits = _unpack_keys(keys), np.zeros(len(keys))
         blank = np.array([not term for term in self._terms])
         blank[EVERYTHING] = False
         unanswered = ~(blank[rows[:, 0]] | blank[rows[:, 1]] | blank[rows[:, 2]])
         pairs = np.flatnonzero(unanswered & (rows[:, 0] == 0) & (rows[:, 1] > 0))
         if isinstance(self.source, TextSource) and (grid := as_grid(*rows[pairs, 1:].T)):
-            hits[pairs], unanswered[pairs] = self._from_matrix(grid), False
+            hits[pairs], unanswered[pairs] = joint_hits(self.source, self._terms, grid), False
         if unanswered.any():
             hits[unanswered] = self._look_up(keys[unanswered])
         self._keys = np.concatenate([self._keys, keys])
         order = np.argsort(self._keys, kind="stable")
         self._keys, self._hits = self._keys[order], np.concatenate([self._hits, hits])[order]
 
-    def _from_matrix(self, grid: Grid) -> Ints:
-        rows, columns = ([self._terms[term] for term in side] for side in grid[:2])
-        return self.source.cooccurrence(rows, columns)[grid.row_of, grid.column_of]
-
     def _look_up(self, keys: Ints) -> Floats:
         """Return the source's counts, keep its notes, and refuse a count above its total."""
         queries, total = self._queries(keys), self.source.total
         hits, notes = self.source.lookup(queries)
         self._notes |= {int(keys[at]): note for at, note in notes.items()}
-        for at in np.flatnonzero(hits > total)[:1].tolist():
+        for at in where_true(hits > total)[:1]:
             raise SourceError(
-                f"{self.source.name} gives {hits[at]:,.0f} hits for {self.spelled(keys[at])}, "
+                f"{self.source.name} gives {hits[at]:,.0f} hits for {self.query_text(keys[at])}, "
                 f"which is more than its total of {total:,}. Correct the count or the total."
             )
         return hits
@@ -160,13 +159,19 @@ class Counts:
         names = [term if isinstance(term, str) else "|".join(sorted(term)) for term in self._terms]
         order = sorted(range(len(names)), key=names.__getitem__)
         terms = np.array(self._terms, dtype=object)[order]
-        rows = np.sort(np.argsort(order)[_unpacked(keys)], axis=1)
+        rows = np.sort(np.argsort(order)[_unpack_keys(keys)], axis=1)
         # The keys are sorted, so those of one term come first, then of two, then of three.
         by_size = np.split(rows, np.searchsorted(keys, [1 << _BITS, 1 << 2 * _BITS]))
         queries: list[tuple[Term, ...]] = []
         for size, part in enumerate(by_size, 1):
             queries += zip(*terms[part[:, -size:].T].tolist(), strict=True)
         return queries
+
+
+def joint_hits(source: Source, terms: Sequence[Term], grid: Grid) -> Ints:
+    """Return the joint count of each pair of numbered terms, by asking for the whole matrix."""
+    rows, columns = ([terms[at] for at in side.tolist()] for side in (grid.rows, grid.columns))
+    return grid.by_pair(source.cooccurrence(rows, columns))
 
 
 def folded(text: str, rule: TokenRule) -> str:
@@ -190,7 +195,7 @@ def forms_of(kind: str, source: Source, language: str = "en") -> Forms | None:
             f"{kind} forms need the corpus's language, which is not English. Name the `language`."
         )
     if kind == "stemmed":
-        return partial(_stemmed, source, language)
+        return partial(_stemmed_forms, source, language)
     if kind == "inflected" and not is_english(language):
         raise InputError(
             f'`forms="inflected"` knows English only. Try `forms="stemmed"` for {language}.'
@@ -214,12 +219,13 @@ def _spelled_like(text: str, form: str) -> str:
     return text[:kept] + form[kept:]
 
 
-def _stemmed(source: Source, language: str, texts: list[str]) -> list[frozenset[str]]:
+def _stemmed_forms(source: Source, language: str, texts: list[str]) -> list[frozenset[str]]:
     """Return for each text the source's words and phrases that have the same stems."""
     words = sorted({word for text in texts for word in text.split()})
     forms = dict(zip(words, source.stemmed_forms(words, language), strict=True))
 
     def phrases(text: str) -> frozenset[str]:
+        """Return every choice of forms, or if those are too many, vary only the last word."""
         choices = [forms[word] | {word} for word in text.split()]
         if prod(map(len, choices)) > _MOST_PHRASE_FORMS:
             choices[:-1] = [frozenset([word]) for word in text.split()[:-1]]
@@ -228,13 +234,13 @@ def _stemmed(source: Source, language: str, texts: list[str]) -> list[frozenset[
     return [phrases(text) for text in texts]
 
 
-def _packed(a: Ints, b: Ints | int = EVERYTHING, c: Ints | int = EVERYTHING) -> Ints:
+def _pack_keys(a: Ints, b: Ints | int = EVERYTHING, c: Ints | int = EVERYTHING) -> Ints:
     """Return one key whatever the terms' order and repetition. A lone term is its own key."""
     b, c = np.where(b == a, 0, b), np.where((c == a) | (c == b), 0, c)
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     return low << 2 * _BITS | (a + b + c - low - high) << _BITS | high
 
 
-def _unpacked(keys: Ints) -> Ints:
+def _unpack_keys(keys: Ints) -> Ints:
     """Return a row of three term numbers for each key."""
     return keys[:, None] >> _SHIFTS & (1 << _BITS) - 1

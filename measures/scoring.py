@@ -1,10 +1,9 @@
-"""Scores for pairs and sets of terms, with their working if it is asked for."""
+"""`score` and `explain` for pairs and sets of terms, and the `Run` behind each call that scores."""
 
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from html import escape
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -14,13 +13,13 @@ from corpus_engine import InputError
 from corpus_engine.protocols import Progress, Source
 from corpus_engine.sources import SourceLike, as_source
 from measures import formulas
-from measures.arrays import Floats, Ints, Mask, oriented
-from measures.batch import Batch, Measure, Scorer, Step
+from measures.arrays import Floats, Ints, Mask, factorize, oriented, where_true
+from measures.batch import Batch, Measure, Scorer
 from measures.catalogue import Measures, choose
 from measures.experiments import experiment, note_rows
-from measures.explanations import number
-from measures.results import Row, Table, readable
-from measures.scorers.counts import lack_of_joint_counts
+from measures.explanations import Explanations
+from measures.results import Row, Table
+from measures.scorers.counts import require_joint_counts
 from measures.settings import Settings
 
 if TYPE_CHECKING:
@@ -29,8 +28,9 @@ if TYPE_CHECKING:
 Pairs: TypeAlias = Iterable[Sequence[str]] | str | os.PathLike[str]
 
 COLUMNS = ("a", "b", "measure", "value", "note", "support")
-_PAIRS_AT_ONCE = 20_000
-_MOST_STEPS = 5
+PAIRS_AT_ONCE = 20_000
+"""The size of a batch, which bounds the memory of a run."""
+_LARGEST_MULTIPLE = 5
 """A batch of few terms may have this many times as many pairs."""
 _EXPLAINED_AT_ONCE = 100
 """Explaining a pair searches its batch, so those batches are small."""
@@ -64,13 +64,13 @@ def score_pairs(
     """
     run = Run(measures, source, unit, file_options(pairs, columns, encoding) | options)
     listed, inputs = _read_pairs(pairs, columns, encoding)
-    rows = [row for batch in run.batches(listed, progress=progress) for row in _rows(*batch)]
+    rows = [row for batch in run.batches(listed, progress=progress) for row in _score_rows(*batch)]
     return Table(rows, COLUMNS, run.provenance(inputs))
 
 
 def explain(
     a: str, b: str, measures: Measures = None, source: SourceLike = None, **options: Any
-) -> "Explanations":
+) -> Explanations:
     """Return `score`'s rows with the subsumer that won, each count, and the formula worked out."""
     return explain_pairs([(a, b)], measures, source, **options)
 
@@ -86,17 +86,17 @@ def explain_pairs(
     encoding: str | None = None,
     progress: Progress | None = None,
     **options: Any,
-) -> "Explanations":
+) -> Explanations:
     """Return the rows of `score_pairs`, each with its working."""
     run = Run(measures, source, unit, file_options(pairs, columns, encoding) | options)
     listed, inputs = _read_pairs(pairs, columns, encoding)
     rows = []
     for some, scorers in run.batches(listed, _EXPLAINED_AT_ONCE, progress):
-        for at, row in enumerate(_rows(some, scorers)):
+        for at, row in enumerate(_score_rows(some, scorers)):
             pair, which = divmod(at, len(scorers))
             with np.errstate(all="ignore"):
                 steps = list(dict.fromkeys(scorers[which].explain(pair)))
-            row["explanation"] = "; ".join(f"{step.kind}: {_line(step)}" for step in steps)
+            row["explanation"] = "; ".join(f"{step.kind}: {step.line()}" for step in steps)
             rows.append(row | {"steps": [step._asdict() for step in steps]})
     return Explanations(rows, [*COLUMNS[:-1], "explanation", "support"], run.provenance(inputs))
 
@@ -114,14 +114,13 @@ def score_sets(
     `support` is the number of units that hold the whole set. A repeated term counts once.
     """
     opened = as_source(source, unit)
-    if obstacle := lack_of_joint_counts(opened):
-        raise InputError(f"the nwd of a set {obstacle}")
+    require_joint_counts(opened, "the nwd of a set")
     run = Run("nwd", opened, None, options)
-    counts = Batch.of([], opened, run.settings).counts
+    counts = run.batch_of([]).counts
     listed = [_as_set(terms, at) for at, terms in enumerate(sets, 1)]
     members = [{counts.term(run.settings.counted_as(t)): t for t in terms} for terms in listed]
     singles = [counts.ask(np.array([*each])) for each in members]
-    literals = [tuple(map(counts.literal, sorted(each, key=counts.spelled))) for each in members]
+    literals = [tuple(map(counts.literal, sorted(each, key=counts.query_text))) for each in members]
     askable = [at for at, terms in enumerate(literals) if all(terms)]
     answers = opened.lookup([literals[at] for at in askable])
     joints = dict(zip(askable, answers.hits.tolist(), strict=True))
@@ -130,7 +129,10 @@ def score_sets(
     for at, (terms, keys) in enumerate(zip(listed, singles, strict=True)):
         hits, joint = counts.hits(keys), joints.get(at, 0.0)
         unseen = {key: members[at][key] for key in keys[hits == 0].tolist()}
-        notes = [run.settings.why_unknown(t) or counts.unseen(key, t) for key, t in unseen.items()]
+        notes = [
+            run.settings.why_unknown(text) or counts.why_unseen(key, text)
+            for key, text in unseen.items()
+        ]
         notes += [note for _, note in counts.remarks(keys)]
         notes += [joint_notes[at]] if at in joint_notes else []
         if joint > hits.min():
@@ -140,23 +142,6 @@ def score_sets(
         row = {"terms": ", ".join(terms), "measure": "nwd", "value": value, "note": note}
         rows.append(row | {"support": _count_cell(float(np.min([joint, *hits])))})
     return Table(rows, ("terms", *COLUMNS[2:]), run.provenance())
-
-
-class Explanations(Table):
-    """The rows of `score`, each with its `steps` as dicts, and with those as one line."""
-
-    def to_text(self) -> str:
-        lines = []
-        for row in self:
-            lines.append(f"{row['measure']}({row['a']}, {row['b']}) = {number(row['value'])}")
-            steps = [Step(**step) for step in row["steps"]]
-            if row["note"]:
-                steps.append(Step("note", row["note"]))
-            lines += [*(f"  {step.kind:<9} {_line(step)}" for step in steps), ""]
-        return "\n".join(map(readable, lines))
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(self.to_text())}</pre>"
 
 
 class Scores(NamedTuple):
@@ -176,7 +161,7 @@ class Scores(NamedTuple):
 
 
 class Run:
-    """What a call that scores has been asked for, checked and opened."""
+    """The source, settings and measures of one call, checked and opened. It makes the batches."""
 
     def __init__(
         self, measures: Measures, source: SourceLike, unit: str | None, options: dict[str, Any]
@@ -194,9 +179,17 @@ class Run:
 
     def batch(self, texts: Sequence[str], left: Ints, right: Ints) -> Batch:
         """Return the batch in which pair `i` is `texts[left[i]]` with `texts[right[i]]`."""
-        batch = Batch(texts, left, right, self.source, self.settings)
-        batch.handed_on = self._carried
-        return batch
+        return Batch(texts, left, right, self.source, self.settings, self._carried)
+
+    def batch_of(self, pairs: Iterable[tuple[str, str]]) -> Batch:
+        """Return the batch of some pairs of texts."""
+        texts, numbers = factorize(chain.from_iterable(pairs))
+        return self.batch(texts, numbers[::2], numbers[1::2])
+
+    def scorers(self, pairs: Iterable[tuple[str, str]]) -> list[Scorer]:
+        """Return a scorer for each measure on one batch of pairs, with its queries queued."""
+        batch = self.batch_of(pairs)
+        return [measure.scorer(measure, batch) for measure in self.measures]
 
     def batches(
         self,
@@ -205,17 +198,15 @@ class Run:
         progress: Progress | None = None,
     ) -> Iterator[tuple[Sequence[tuple[str, str]], list[Scorer]]]:
         """Yield some pairs at a time, which bounds the memory, with a scorer for each measure."""
-        step, handed_on, done = self.fitting(size or _PAIRS_AT_ONCE), dict[type, Any](), 0
+        step, done = self.fitting(size or PAIRS_AT_ONCE), 0
         while done < len(pairs):
             some = pairs[done : done + step]
             # Most of the work is for each term, so pairs that share their terms stay together.
-            more = some if size else pairs[done : done + _MOST_STEPS * step]
+            more = some if size else pairs[done : done + _LARGEST_MULTIPLE * step]
             if len(set(chain.from_iterable(more))) <= step:
                 some = more
             done += len(some)
-            batch = Batch.of(some, self.source, self.settings)
-            batch.handed_on = handed_on
-            yield some, batch.scorers(self.measures)
+            yield some, self.scorers(some)
             if progress:
                 progress(done, len(pairs))
 
@@ -240,9 +231,9 @@ class Run:
 
     def fitting(self, size: int) -> int:
         """Return `size`, or fewer terms if their ancestors in a deep taxonomy would fill memory."""
-        climbs = any(measure.needs_taxonomy for measure in self.measures)
-        ontology = self.settings.ontologies[0] if climbs else None
-        return size if ontology is None else min(size, ontology.taxonomy.room)
+        if any(measure.needs_taxonomy for measure in self.measures):
+            return min(size, self.settings.hierarchy.taxonomy.room)
+        return size
 
     def provenance(self, inputs: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Return what the scores came from. `inputs` are the `input_facts` of the files read."""
@@ -252,7 +243,7 @@ class Run:
 
 
 def _read_pairs(
-    pairs: Pairs, columns: "Columns", encoding: str | None = None
+    pairs: Pairs, columns: "Columns", encoding: str | None
 ) -> tuple[list[tuple[str, str]], Mapping[str, Any]]:
     """Return the pairs as a list, and the `input_facts` of their file if they came from one."""
     if isinstance(pairs, str | os.PathLike):
@@ -313,21 +304,26 @@ def as_pair(row: Any, position: int) -> tuple[str, str]:
     raise InputError(f"pair {position} is {row!r}. Give two terms, as in ('car', 'automobile').")
 
 
-def notes_of(scorer: Scorer) -> dict[int, str]:
-    """Return by pair its remarks as one line. No `nan` goes without a cause."""
-    unanswered = np.flatnonzero(np.isnan(scorer.values)).tolist()
-    remarks: dict[int, dict[str, None]] = {}
+def remarks_of(scorer: Scorer) -> dict[int, list[str]]:
+    """Return by pair its distinct remarks. No `nan` goes without a cause."""
+    remarks = {pair: ["the formula is 0/0"] for pair in where_true(np.isnan(scorer.values))}
+    given: dict[int, dict[str, None]] = {}
     for pair, remark in scorer.notes():
-        remarks.setdefault(pair, {})[remark] = None
-    notes = dict.fromkeys(unanswered, "the formula is 0/0")
-    for pair, found in remarks.items():
-        notes[pair] = "; ".join([*found][:_MOST_REMARKS])
-        if len(found) > _MOST_REMARKS:
-            notes[pair] += f"; and {len(found) - _MOST_REMARKS:,} more"
+        given.setdefault(pair, {})[remark] = None
+    return remarks | {pair: list(found) for pair, found in given.items()}
+
+
+def notes_of(scorer: Scorer) -> dict[int, str]:
+    """Return by pair its first few remarks as one line."""
+    notes = {}
+    for pair, remarks in remarks_of(scorer).items():
+        notes[pair] = "; ".join(remarks[:_MOST_REMARKS])
+        if len(remarks) > _MOST_REMARKS:
+            notes[pair] += f"; and {len(remarks) - _MOST_REMARKS:,} more"
     return notes
 
 
-def _rows(pairs: Sequence[tuple[str, str]], scorers: list[Scorer]) -> list[Row]:
+def _score_rows(pairs: Sequence[tuple[str, str]], scorers: list[Scorer]) -> list[Row]:
     """Return a row for each pair and measure of one batch."""
     results = [
         (s.measure.name, s.values.tolist(), notes_of(s), [*map(_count_cell, s.support.tolist())])
@@ -348,20 +344,13 @@ def _rows(pairs: Sequence[tuple[str, str]], scorers: list[Scorer]) -> list[Row]:
 
 
 def _count_cell(count: float) -> int | None:
+    """Return a count as a cell of a table, which is empty if the count is unknown."""
     return None if math.isnan(count) else int(count)
 
 
-def _line(step: Step) -> str:
-    """Return a step of an explanation as text."""
-    if step.value is None:
-        return step.text
-    if step.kind == "count" and math.isnan(step.value):
-        return f"{step.text} is missing"
-    return f"{step.text} = {f'{step.value:,}' if type(step.value) is int else number(step.value)}"
-
-
 def _as_set(terms: Any, position: int) -> list[str]:
-    listed = [] if isinstance(terms, str) else list(terms)
+    """Return the terms of one set as a list, or refuse anything but two or more texts."""
+    listed = list(terms) if isinstance(terms, Iterable) and not isinstance(terms, str) else []
     if len(listed) < 2 or not all(isinstance(term, str) for term in listed):
         raise InputError(f"set {position} is {terms!r}. Give a list of two or more terms.")
     return listed

@@ -2,8 +2,10 @@
 
 import logging
 import math
+import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -20,9 +22,28 @@ SYNONYMS = ("best", "union")
 IC_KINDS = ("cumulative", "intrinsic")
 NO_ONTOLOGY = "none"
 
+_CHECKS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "forms": (lambda forms: forms in FORMS, " or ".join(FORMS)),
+    "synonyms": (lambda synonyms: synonyms in SYNONYMS, " or ".join(SYNONYMS)),
+    "smoothing": (lambda most: 0 <= most <= 1, "a number from 0 to 1"),
+    "ic": (
+        lambda ic: ic in IC_KINDS or Path(ic).expanduser().is_file(),
+        f"{', '.join(IC_KINDS)} or the path of an ic-*.dat file",
+    ),
+    "weights": (
+        lambda both: len(both) == 2 and min(both) >= 0 and math.isclose(sum(both), 1, abs_tol=1e-6),
+        "two numbers from 0 to 1 that add up to 1",
+    ),
+    "max_labels": (lambda most: operator.index(most) >= 1, "1 or more"),
+    "max_context": (lambda most: operator.index(most) >= 0, "0 or more"),
+}
+"""By setting, the test of a value, and what to use if it fails."""
+
 
 @dataclass(frozen=True)
 class Settings:
+    """How terms are looked up and counted. A value that is out of range is refused."""
+
     ontology: OntologyLike = "wordnet"
     """What `load_ontology` takes, or `none`."""
     right: OntologyLike = None
@@ -57,25 +78,12 @@ class Settings:
                 'Leave out `ic="hits"`, and name the measures resnik-ir, lin-ir or jcn-ir, '
                 "which take information content from plain hits."
             )
-        is_weighting = len(self.weights) == 2 and min(self.weights) >= 0
-        rules = {
-            "forms": (self.forms in FORMS, " or ".join(FORMS)),
-            "synonyms": (self.synonyms in SYNONYMS, " or ".join(SYNONYMS)),
-            "smoothing": (0 <= self.smoothing <= 1, "a number from 0 to 1"),
-            "ic": (
-                self.ic in IC_KINDS or Path(self.ic).expanduser().is_file(),
-                f"{', '.join(IC_KINDS)} or the path of an ic-*.dat file",
-            ),
-            "weights": (
-                is_weighting and math.isclose(sum(self.weights), 1, abs_tol=1e-6),
-                "two numbers from 0 to 1 that add up to 1",
-            ),
-            "max_labels": (self.max_labels >= 1, "1 or more"),
-            "max_context": (self.max_context >= 0, "0 or more"),
-        }
-        for name, (holds, remedy) in rules.items():
-            if not holds:
-                raise InputError(f"`{name}` cannot be {getattr(self, name)}. Use {remedy}.")
+        for name, (is_valid, remedy) in _CHECKS.items():
+            value = getattr(self, name)
+            with suppress(TypeError):  # Such as text in place of a number.
+                if is_valid(value):
+                    continue
+            raise InputError(f"`{name}` cannot be {value}. Use {remedy}.")
 
     @cached_property
     def ontologies(self) -> tuple[Ontology | None, Ontology | None]:
@@ -84,7 +92,19 @@ class Settings:
         English WordNet is None for another language, or German `Kind` would be read as `kind`.
         """
         left = self._load(self.ontology)
-        return left, left if self.right in (None, self.ontology) else self._load(self.right)
+        return left, self._load(self.right) if self.has_two_ontologies else left
+
+    @property
+    def hierarchy(self) -> Ontology:
+        """The one ontology of a measure that needs a taxonomy, once it has met no obstacle."""
+        ontology = self.ontologies[0]
+        assert ontology is not None
+        return ontology
+
+    @property
+    def has_two_ontologies(self) -> bool:
+        """Whether a pair's second term is looked up elsewhere than its first."""
+        return self.right not in (None, self.ontology)
 
     @property
     def is_on_wordnet(self) -> bool:
@@ -117,7 +137,7 @@ class Settings:
         """Why the terms share no taxonomy, worded to follow a measure's name, or "" if they do."""
         if self.ontology == NO_ONTOLOGY:
             return "needs a taxonomy. Name an `ontology`, or another measure."
-        if self.right not in (None, self.ontology):
+        if self.has_two_ontologies:
             return "needs both terms in one taxonomy. Leave out `right`, or use rel."
         if (ontology := self.ontologies[0]) is None:
             language = "not English" if self.language == "und" else self.language
@@ -131,9 +151,13 @@ class Settings:
             return str(error).strip()
         return ""
 
+    def options(self) -> dict[str, Any]:
+        """Return the keywords that make these settings."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def provenance(self) -> dict[str, Any]:
         """Return the settings as plain values, with the checksums of what they name."""
-        settings = {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+        settings = {name: _json_value(value) for name, value in self.options().items()}
         facts: dict[str, Any] = {"settings": settings}
         for prefix, ontology in zip(("", "right_"), self.ontologies, strict=True):
             if ontology is not None and not (prefix and self.right is None):
@@ -156,12 +180,18 @@ class Settings:
             raise
         if ontology.is_wordnet and is_english(ontology.language) and not is_english(self.language):
             return None
-        for note in ontology.notes if ontology is not name else ():
-            logging.getLogger("hitcount").info("%s: %s", ontology.name, note)
+        if ontology is not name:
+            log_loading_notes(ontology)
         return ontology
 
 
-def _plain(value: Any) -> Any:
+def log_loading_notes(ontology: Ontology) -> None:
+    """Tell the user what loading an ontology found, such as an import that was not followed."""
+    for note in ontology.notes:
+        logging.getLogger("hitcount").info("%s: %s", ontology.name, note)
+
+
+def _json_value(value: Any) -> Any:
     """Return a setting as JSON can hold it: an ontology as its name, and a path as a string."""
     if isinstance(value, Ontology):
         return value.name

@@ -1,6 +1,6 @@
 """Many sparse vectors in flat arrays, so that one call adds or multiplies them all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -25,9 +25,9 @@ class Vector(NamedTuple):
     def times(self, other: "Vector") -> "Vector":
         """Return the products in the columns that both have, largest first."""
         columns, own, others = np.intersect1d(self.columns, other.columns, True, True)
-        return Vector(columns, self.values[own] * other.values[others]).strongest()
+        return Vector(columns, self.values[own] * other.values[others]).largest_first()
 
-    def strongest(self) -> "Vector":
+    def largest_first(self) -> "Vector":
         """Return the same vector with its largest values first."""
         order = np.argsort(-self.values, kind="stable")
         return Vector(self.columns[order], self.values[order])
@@ -52,10 +52,20 @@ class Vectors:
 
     @classmethod
     def empty(cls, count: int) -> "Vectors":
+        """Return so many vectors of zeros."""
         return cls.of([0] * count, np.empty(0, np.int32), [])
 
     @classmethod
-    def joined(cls, several: Sequence["Vectors"]) -> "Vectors":
+    def placed(cls, found: Iterable[tuple[list[int], "Vectors"]], count: int) -> "Vectors":
+        """Return `count` vectors: those found, each at its given place, and zeros elsewhere."""
+        several, rows = [cls.empty(1)], np.zeros(count, np.int64)
+        for places, vectors in found:
+            rows[places] = sum(map(len, several)) + np.arange(len(places))
+            several.append(vectors)
+        return cls.concatenate(several).take(rows)
+
+    @classmethod
+    def concatenate(cls, several: Sequence["Vectors"]) -> "Vectors":
         """Return the vectors of each in turn, in arrays of their own."""
         columns, values = [np.empty(0, np.int32)], [np.empty(0, np.float32)]
         for each in several:
@@ -77,9 +87,10 @@ class Vectors:
 
     @property
     def sizes(self) -> Ints:
+        """The number of values in each vector."""
         return self.rows.stops - self.rows.starts
 
-    def chosen(self, numbers: Sequence[int] | Ints) -> "Vectors":
+    def take(self, numbers: Sequence[int] | Ints) -> "Vectors":
         """Return some of the vectors, without copying their values."""
         starts, stops, columns, values = self.rows
         at = np.asarray(numbers, np.int64)
@@ -87,7 +98,7 @@ class Vectors:
 
     def sums(self, owners: Ints, rows: Ints, weights: Floats, count: int) -> "Vectors":
         """Return `count` sums: `rows[i]` times `weights[i]` is in sum `owners[i]`, which rise."""
-        return self._merged(owners, rows, weights, count, keeps_largest=False)
+        return self._merge(owners, rows, weights, count, keeps_largest=False)
 
     def total(self) -> Vector:
         """Return the sum of all the vectors."""
@@ -97,9 +108,9 @@ class Vectors:
     def without_repeats(self, *, keeps_largest: bool = False) -> "Vectors":
         """Return each vector with the sum, or the largest, of the values of a repeated column."""
         each = np.arange(len(self))
-        return self._merged(each, each, np.ones(len(self)), len(self), keeps_largest)
+        return self._merge(each, each, np.ones(len(self)), len(self), keeps_largest)
 
-    def normalized(self, power: float = 1) -> "Vectors":
+    def normalize(self, power: float = 1) -> "Vectors":
         """Raise the values to a power and scale each vector to length 1, in place."""
         if power != 1:
             # In single precision, the power would differ from one processor to another.
@@ -107,14 +118,14 @@ class Vectors:
         kernels.normalize_rows(self.rows, len(self))
         return self
 
-    def dots(self, left: Ints, right: Ints) -> Floats:
+    def dot_products(self, left: Ints, right: Ints) -> Floats:
         """Return for each pair the sum of its vectors' products."""
         if not (grid := as_grid(left, right)):
             return self._pair_by_pair(left, right, keeps_largest=False)
         products: Floats = (self._matrix(grid.rows) @ self._matrix(grid.columns).T).toarray()
-        return products[grid.row_of, grid.column_of]
+        return grid.by_pair(products)
 
-    def peaks(self, left: Ints, right: Ints) -> Floats:
+    def largest_products(self, left: Ints, right: Ints) -> Floats:
         """Return for each pair the largest of its vectors' products."""
         if not (grid := as_grid(left, right)):
             return self._pair_by_pair(left, right, keeps_largest=True)
@@ -125,7 +136,7 @@ class Vectors:
             a, b = slice(*rows.indptr[at : at + 2]), slice(*columns.indptr[at : at + 2])
             cells = np.ix_(rows.indices[a], columns.indices[b])
             found[cells] = np.maximum(found[cells], np.outer(rows.data[a], columns.data[b]))
-        return found[grid.row_of, grid.column_of]
+        return grid.by_pair(found)
 
     def _runs(self) -> list[slice]:
         """Return where the vectors lie, with those that follow one another as one slice."""
@@ -136,18 +147,20 @@ class Vectors:
         firsts, lasts = starts[1:][breaks].tolist(), stops[:-1][breaks].tolist()
         return [*map(slice, [starts[0], *firsts], [*lasts, stops[-1]])]
 
-    def _merged(
+    def _merge(
         self, owners: Ints, rows: Ints, weights: Floats, count: int, keeps_largest: bool
     ) -> "Vectors":
+        """Return what `sums` does, or in place of each column's sum its largest value."""
         check_cancelled()
         groups = kernels.Groups(np.searchsorted(owners, np.arange(count + 1)), rows, weights, count)
-        room = min((self.rows.stops[rows] - self.rows.starts[rows]).sum(), count * self.width) + 1
+        room = min(self.take(rows).sizes.sum(), count * self.width) + 1
         starts, stops = np.empty((2, count), np.int64)
         out = kernels.Rows(starts, stops, np.empty(room, np.int32), np.empty(room, np.float32))
         end = kernels.merge_rows(self.rows, groups, keeps_largest, np.zeros(self.width), out)
         return Vectors(out._replace(columns=out.columns[:end], values=out.values[:end]), self.width)
 
     def _pair_by_pair(self, left: Ints, right: Ints, keeps_largest: bool) -> Floats:
+        """Return the sum or the largest of each pair's products, on several threads if many."""
         check_cancelled()
         found = np.empty(len(left))
 
@@ -161,9 +174,10 @@ class Vectors:
         on_threads(multiply, np.array_split(np.argsort(left), threads))
         return found
 
-    def _matrix(self, numbers: list[int]) -> "csr_array":
+    def _matrix(self, numbers: Ints) -> "csr_array":
+        """Return some of the vectors as the rows of a SciPy matrix."""
         from scipy.sparse import csr_array
 
-        _, stops, columns, values = Vectors.joined([self.chosen(numbers)]).rows
+        _, stops, columns, values = Vectors.concatenate([self.take(numbers)]).rows
         arrays = values.astype(np.float64), columns, np.append(0, stops)
         return csr_array(arrays, (len(numbers), self.width))

@@ -13,21 +13,15 @@ import numpy as np
 
 from corpus_engine.protocols import Source
 from corpus_engine.query import spell
-from measures.arrays import Floats, Ints, Lists, Mask, as_grid
-from measures.batch import Batch, Measure, Notes, Scorer, Step, notes_on
-from measures.explanations import worked
+from measures.arrays import Floats, Ints, Lists, Mask, as_grid, factorize
+from measures.batch import Batch, Measure, Notes, Scorer
+from measures.counts import joint_hits
+from measures.explanations import Step, formula_step
 from measures.formulas import Formula
 from measures.ontology import Ontology
-from measures.scorers.descriptions import ALIKE, LINK, Reached, VectorKind, relation
+from measures.scorers.descriptions import ALIKE, LINK, VectorKind, WeightedConcepts, relation
 from measures.scorers.ic_estimates import intrinsic_ic
-from measures.scorers.term_vectors import (
-    SAMPLE,
-    ResolvedTerm,
-    Resolver,
-    TermVectors,
-    trust_in_parts,
-    window_for,
-)
+from measures.scorers.term_vectors import SAMPLE, ResolvedTerm, Resolver, TermVectors
 from measures.sparse import Vectors
 
 PASSAGE = "passage:50"
@@ -42,6 +36,8 @@ TAXONOMY = 0.3
 """Kinship's share of `similarity`."""
 ANTONYMY = 0.55
 """The share of `similarity` that opposites lose."""
+_ALIKE_LINKS = 2
+"""How many links between concepts that mean much the same are followed."""
 _WORDS_SHOWN = 8
 
 
@@ -60,154 +56,142 @@ class BatchTerms:
     """The distinct terms of a batch. Pair `i` is `terms[left[i]]` with `terms[right[i]]`."""
 
     def __init__(self, batch: Batch) -> None:
-        self.source, settings = batch.source.text_source(), batch.settings
-        if TermVectors not in batch.handed_on:
-            batch.handed_on[TermVectors] = TermVectors(self.source, settings.language)
-        self.vectors: TermVectors = batch.handed_on[TermVectors]
-        self.resolver = Resolver(self.source, settings.language, self.vectors.ranks.get)
-        firsts = self._resolve(batch, 0)
-        self.sides = firsts, firsts if settings.right is None else self._resolve(batch, 1)
-        """For each side, the term of each text of the batch, in that text's own spelling."""
-        numbers: dict[ResolvedTerm, int] = {}
-        self.left, self.right = (
-            np.array([numbers.setdefault(term, len(numbers)) for term in side], np.int64)[texts]
-            for side, texts in zip(self.sides, (batch.left, batch.right), strict=True)
-        )
-        self.terms = list(numbers)
+        self.resolver, self.vectors = batch.carried(Resolver), batch.carried(TermVectors)
+        self.by_text = self.resolver.resolve(batch.texts, batch.labels, batch.ontologies)
+        """The term of each text of the batch, in that text's own spelling."""
+        self.terms, numbers = factorize(self.by_text)
+        self.left, self.right = numbers[batch.left], numbers[batch.right]
         self.vectors.keep_only(self.terms)
-
-    def _resolve(self, batch: Batch, side: int) -> list[ResolvedTerm]:
-        labels = [batch.counted_as(text, side) for text in batch.texts]
-        return self.resolver.resolve(batch.texts, labels, batch.settings.ontologies[side])
 
 
 class BlendScorer(Scorer):
     """What the two measures share: the vectors, the notes and most of the explanation."""
 
     needs_text = True
+    reads_counts = False
     tile = 5000
     kind: VectorKind
     formula: Formula
 
     def __init__(self, measure: Measure, batch: Batch) -> None:
         super().__init__(measure, batch)
-        self.shared = batch.shared(BatchTerms)
-        self._terms, self._left, self._right = (
-            self.shared.terms,
-            self.shared.left,
-            self.shared.right,
-        )
+        shared = batch.shared(BatchTerms)
+        self._vectors, self._by_text = shared.vectors, shared.by_text
+        self._terms, self._left, self._right = shared.terms, shared.left, shared.right
+
+    def compute(self) -> Floats:
+        """Return a score for each pair whose terms are both known to the corpus or the ontology."""
+        return self._scores(self._terms, self._arguments)
 
     @cached_property
     def support(self) -> Floats:
+        """The occurrences of each pair's rarer term."""
         return self._fewest_occurrences(self._terms)
 
     @cached_property
-    def missing(self) -> Mask:
-        return np.zeros(len(self.batch), bool)
-
-    @cached_property
     def informed(self) -> Mask:
-        return self._both([term.is_seen for term in self._terms])
-
-    def compute(self) -> Floats:
-        return self._scores(self._terms, self._inputs)
+        """Where the corpus has both terms, or parts of them."""
+        return self._holds_for_both([term.is_seen for term in self._terms])
 
     def ontology_alone(self) -> Floats | None:
+        """Return the scores as if no term were in the corpus, or None if there is no ontology."""
         if self.batch.settings.ontologies == (None, None):
             return None
         terms = [term.without_corpus() for term in self._terms]
-        kind = self.kind._replace(uses_corpus=False)
-        return self._scores(terms, self._formula_inputs(terms, kind))
+        return self._scores(
+            terms, self._arguments_for(terms, self.kind._replace(uses_corpus=False))
+        )
 
     def notes(self) -> Notes:
-        settings = self.batch.settings
-        for side, texts in enumerate((self.batch.left, self.batch.right)):
-            ontology = settings.ontologies[side]
-            notes = enumerate(
-                (not term.label and settings.why_unknown(text, side)) or _note(term, ontology)
-                for text, term in zip(self.batch.texts, self.shared.sides[side], strict=True)
-            )
-            yield from notes_on(texts, ((text, note) for text, note in notes if note))
+        """Yield which terms the corpus or the ontology lacks, and what stands in for that."""
+        batch = self.batch
+        return batch.notes_on_texts(
+            (at, batch.why_unlabelled(at) or _what_is_lacking(term, batch.ontologies[at]))
+            for at, term in enumerate(self._by_text)
+        )
 
     def explain(self, pair: int) -> Iterator[Step]:
-        firsts, seconds = self.shared.sides
-        first, second = firsts[self.batch.left[pair]], seconds[self.batch.right[pair]]
+        """Yield one pair's terms, the words that they share, and the formula."""
+        first, second = (self._by_text[side[pair]] for side in (self.batch.left, self.batch.right))
         for term in first, second:
-            yield from self._introduction(term)
+            yield from self._explain_term(term)
         if np.isnan(self.values[pair]):
             return
         if first == second:
             yield Step("formula", f"{self.measure.name} of a term with itself", 1.0)
             return
-        yield from self._shared_words(pair, first.label, second.label)
-        inputs = {name: float(values[pair]) for name, values in self._inputs.items()}
-        yield from self._other_steps(first, second, inputs)
-        yield Step("formula", worked(self.measure.name, self.formula, inputs, self.values[pair]))
+        yield from self._explain_cosine(first, second)
+        numbers = {name: float(values[pair]) for name, values in self._arguments.items()}
+        yield from self._explain_others(first, second, numbers)
+        yield formula_step(self.measure.name, self.formula, numbers, self.values[pair])
 
     @abstractmethod
-    def _other_inputs(self, terms: Sequence[ResolvedTerm], cosine: Floats) -> dict[str, Floats]:
+    def _other_arguments(self, terms: Sequence[ResolvedTerm], cosine: Floats) -> dict[str, Floats]:
         """Return the formula's arguments other than the cosine."""
 
     @abstractmethod
-    def _other_steps(
-        self, first: ResolvedTerm, second: ResolvedTerm, inputs: dict[str, float]
+    def _explain_others(
+        self, first: ResolvedTerm, second: ResolvedTerm, numbers: dict[str, float]
     ) -> Iterator[Step]:
-        """Yield where those arguments come from, for one pair."""
+        """Yield where the arguments other than the cosine come from, for one pair."""
 
     @cached_property
-    def _inputs(self) -> dict[str, Floats]:
-        return self._formula_inputs(self._terms, self.kind)
+    def _arguments(self) -> dict[str, Floats]:
+        """The formula's arguments for each pair."""
+        return self._arguments_for(self._terms, self.kind)
 
-    def _formula_inputs(self, terms: Sequence[ResolvedTerm], kind: VectorKind) -> dict[str, Floats]:
-        cosine = self.shared.vectors.of(terms, kind).dots(self._left, self._right)
-        return {"cosine": cosine} | self._other_inputs(terms, cosine)
+    def _arguments_for(self, terms: Sequence[ResolvedTerm], kind: VectorKind) -> dict[str, Floats]:
+        """Return the formula's arguments, with `terms` in the place of the batch's own."""
+        cosine = self._vectors.of(terms, kind).dot_products(self._left, self._right)
+        return {"cosine": cosine} | self._other_arguments(terms, cosine)
 
-    def _scores(self, terms: Sequence[ResolvedTerm], inputs: dict[str, Floats]) -> Floats:
-        values = np.where(self._left == self._right, 1, np.minimum(self.formula(**inputs), 1))
-        known = self._both([term.is_seen or term.is_described for term in terms])
+    def _scores(self, terms: Sequence[ResolvedTerm], arguments: dict[str, Floats]) -> Floats:
+        """Return the formula's values, with 1 for a term with itself and `nan` for one unknown."""
+        values = np.where(self._left == self._right, 1, np.minimum(self.formula(**arguments), 1))
+        known = self._holds_for_both([term.is_seen or term.is_described for term in terms])
         return np.where(known, values, np.nan)
 
-    def _both(self, by_term: list[bool]) -> Mask:
+    def _holds_for_both(self, by_term: list[bool]) -> Mask:
+        """Return by pair whether something is true of both its terms."""
         holds = np.array(by_term, bool)
         return holds[self._left] & holds[self._right]
 
     def _fewest_occurrences(self, terms: Sequence[ResolvedTerm]) -> Floats:
+        """Return by pair the occurrences of its rarer term."""
         occurrences = np.array([term.occurrences for term in terms], np.float64)
         return np.minimum(occurrences[self._left], occurrences[self._right])
 
-    def _introduction(self, term: ResolvedTerm) -> Iterator[Step]:
-        text = (
-            f"{term.label}: {term.occurrences:,} occurrences of {' OR '.join(sorted(term.forms))}"
-        )
+    def _explain_term(self, term: ResolvedTerm) -> Iterator[Step]:
+        """Yield a term's forms, occurrences and number of senses, and its parts."""
+        forms = " OR ".join(sorted(term.forms))
+        text = f"{term.label}: {term.occurrences:,} occurrences of {forms}"
         if term.occurrences:
             sampled = f"about {SAMPLE:,} read, " if term.occurrences > SAMPLE else ""
-            text += f" ({sampled}{window_for(term)} tokens each side)"
+            text += f" ({sampled}{term.window} tokens each side)"
         if term.senses:
             text += f", senses: {len(term.senses)}"
-        query = spell((term.forms,), self.shared.source.token_rule) if term.forms else ""
+        query = spell((term.forms,), self.batch.source.token_rule) if term.forms else ""
         yield Step("term", text, query=query)
         if term.parts:
             parts = ", ".join(part.label for part in term.parts)
-            yield Step("parts", f"{term.label} ({parts}): trust", trust_in_parts(term))
+            yield Step("parts", f"{term.label} ({parts}): trust", term.trust_in_parts)
 
-    def _shared_words(self, pair: int, first: str, second: str) -> Iterator[Step]:
-        terms = [self._terms[self._left[pair]], self._terms[self._right[pair]]]
-        vectors, profiles, descriptions, _ = self.shared.vectors.ingredients(terms, self.kind)
+    def _explain_cosine(self, first: ResolvedTerm, second: ResolvedTerm) -> Iterator[Step]:
+        """Yield the words that two terms' profiles and descriptions share, with each cosine."""
+        vectors, profiles, descriptions, _ = self._vectors.ingredients([first, second], self.kind)
         for title, one, other in (
             ("near both", profiles[0], profiles[1]),
             ("describing both", descriptions[0], descriptions[1]),
-            (f"near {first} and describing {second}", profiles[0], descriptions[1]),
-            (f"near {second} and describing {first}", profiles[1], descriptions[0]),
+            (f"near {first.label} and describing {second.label}", profiles[0], descriptions[1]),
+            (f"near {second.label} and describing {first.label}", profiles[1], descriptions[0]),
             ("in all", vectors[0], vectors[1]),
         ):
             columns, products = one.times(other)
-            words = [self.shared.vectors.columns.words[at] for at in columns[:_WORDS_SHOWN]]
-            if words:
+            if words := [self._vectors.columns.words[at] for at in columns[:_WORDS_SHOWN]]:
                 yield Step("words", f"{title} ({', '.join(words)}): cosine", float(products.sum()))
 
 
-def _note(term: ResolvedTerm, ontology: Ontology | None) -> str:
+def _what_is_lacking(term: ResolvedTerm, ontology: Ontology | None) -> str:
     """Return what a term's score lacks, and what stands in for that, or "" if it lacks nothing."""
     name = "" if ontology is None else ontology.name
     if not term.label and not term.senses:
@@ -234,9 +218,11 @@ class RelatednessScorer(BlendScorer):
 
     @cached_property
     def _passages(self) -> Source:
-        return self.shared.source.with_unit(PASSAGE)
+        """The index, counting the passages in which terms meet."""
+        return self.batch.source.text_source().with_unit(PASSAGE)
 
-    def _other_inputs(self, terms: Sequence[ResolvedTerm], cosine: Floats) -> dict[str, Floats]:
+    def _other_arguments(self, terms: Sequence[ResolvedTerm], cosine: Floats) -> dict[str, Floats]:
+        """Return each pair's NPMI, and its share, which grows with the rarer term's count."""
         fewest, npmi = self._fewest_occurrences(terms), np.zeros(len(cosine))
         seen = np.flatnonzero(fewest)
         npmi[seen] = self._npmi(terms, self._left[seen], self._right[seen])
@@ -249,18 +235,18 @@ class RelatednessScorer(BlendScorer):
         seen = [at for at, term in enumerate(terms) if term.occurrences]
         hits[seen] = source.count_many((forms[at],) for at in seen)
         if grid := as_grid(left, right):
-            rows, columns = ([forms[at] for at in side] for side in (grid.rows, grid.columns))
-            joint = source.cooccurrence(rows, columns)[grid.row_of, grid.column_of]
+            joint = joint_hits(source, forms, grid)
         else:
             pairs = zip(left.tolist(), right.tolist(), strict=True)
             joint = np.array(source.count_many((forms[a], forms[b]) for a, b in pairs), np.int64)
         pmi = np.log((joint + 1) / (hits[left] * hits[right] / source.total + 1))
         return np.clip(pmi / np.log((source.total + 2) / (joint + 1)), 0, 1)
 
-    def _other_steps(
-        self, first: ResolvedTerm, second: ResolvedTerm, inputs: dict[str, float]
+    def _explain_others(
+        self, first: ResolvedTerm, second: ResolvedTerm, numbers: dict[str, float]
     ) -> Iterator[Step]:
-        if not inputs["share"]:
+        """Yield the counts behind one pair's NPMI and its share."""
+        if not numbers["share"]:
             return
         a, b = first.forms, second.forms
         own, others, both = self._passages.count_many([(a,), (b,), (a, b)])
@@ -268,9 +254,9 @@ class RelatednessScorer(BlendScorer):
             f"of {self._passages.total:,} passages, {own:,} have {first.label}, "
             f"{others:,} {second.label} and {both:,} both: npmi"
         )
-        yield Step("meeting", text, inputs["npmi"])
+        yield Step("meeting", text, numbers["npmi"])
         fewest = min(first.occurrences, second.occurrences)
-        yield Step("meeting", f"the rarer term has {fewest:,} occurrences: share", inputs["share"])
+        yield Step("meeting", f"the rarer term has {fewest:,} occurrences: share", numbers["share"])
 
 
 class SimilarityScorer(BlendScorer):
@@ -279,78 +265,53 @@ class SimilarityScorer(BlendScorer):
     kind = VectorKind(examples=False, stemmed=True, damping=0.75)
     formula = staticmethod(similarity)
 
-    def _other_inputs(self, terms: Sequence[ResolvedTerm], cosine: Floats) -> dict[str, Floats]:
-        """The cosine stands in for kinship as far as one ontology does not have both terms."""
-        homes = np.array([id(head_of(term).ontology) for term in terms], np.uint64)
-        trusts = np.array(list(map(trust_in_place, terms)))
+    def _other_arguments(self, terms: Sequence[ResolvedTerm], cosine: Floats) -> dict[str, Floats]:
+        """Return kinship and opposition. The cosine stands in as far as no ontology has both."""
+        _, homes = factorize(term.head.ontology for term in terms)
+        trusts = np.array([term.trust_in_place for term in terms])
         trust = trusts[self._left] * trusts[self._right] * (homes[self._left] == homes[self._right])
-        kinship, opposition = self._taxonomy
+        kinship, opposition = self._kinship_and_opposition
         return {"kinship": trust * kinship + (1 - trust) * cosine, "opposition": trust * opposition}
 
     @cached_property
-    def _taxonomy(self) -> tuple[Floats, Floats]:
-        """The kinship and the opposition of each pair."""
-        pairs = self._terms, self._left, self._right
-        return kinships(*pairs), oppositions(*pairs)
+    def _kinship_and_opposition(self) -> tuple[Floats, Floats]:
+        """By pair, the best product of its terms' strengths at one concept, and at two antonyms."""
+        terms, left, right, size = self._terms, self._left, self._right, len(self._terms)
+        found = [_meanings_and_antonyms(*each) for each in _senses_by_ontology(terms)]
+        meanings = _strongest([meant for meant, _ in found], size)
+        poles = Vectors.concatenate([meanings, _strongest([other for _, other in found], size)])
+        each_way = (poles.largest_products(a, b + size) for a, b in ((left, right), (right, left)))
+        return _kin_concepts(terms).largest_products(left, right), np.maximum(*each_way)
 
-    def _other_steps(
-        self, first: ResolvedTerm, second: ResolvedTerm, inputs: dict[str, float]
+    def _explain_others(
+        self, first: ResolvedTerm, second: ResolvedTerm, numbers: dict[str, float]
     ) -> Iterator[Step]:
-        ontology = head_of(first).ontology
-        if ontology is None or ontology is not head_of(second).ontology:
+        """Yield the concept that gives one pair its kinship, and whether they are opposites."""
+        ontology = first.head.ontology
+        if ontology is None or ontology is not second.head.ontology:
             yield Step("kinship", "no ontology has both terms, so kinship is the cosine")
             return
-        reached = reaches([first, second])
-        concepts, strengths = reached[0].times(reached[1])
+        kin = _kin_concepts([first, second])
+        concepts, strengths = kin[0].times(kin[1])
         for concept in concepts[:1].tolist():
             text = f"{ontology.id(concept)} ({', '.join(ontology.labels(concept))}): kinship"
             yield Step("subsumer", text, float(strengths[0]))
-        if (trust := trust_in_place(first) * trust_in_place(second)) < 1:
+        if (trust := first.trust_in_place * second.trust_in_place) < 1:
             text = "a term is placed by its last part, so the cosine's share of kinship"
             yield Step("kinship", text, 1 - trust)
-        if inputs["opposition"]:
+        if numbers["opposition"]:
             text = "the terms, or the concepts above them, are antonyms: opposition"
-            yield Step("antonyms", text, inputs["opposition"])
+            yield Step("antonyms", text, numbers["opposition"])
 
 
-_ALIKE_LINKS = 2
-"""How many links between concepts that mean much the same are followed."""
-
-
-def head_of(term: ResolvedTerm) -> ResolvedTerm:
-    """Return the term, or its last part if the ontology lacks it: a yoga mat is a kind of mat."""
-    return term.parts[-1] if term.parts and not term.senses else term
-
-
-def trust_in_place(term: ResolvedTerm) -> float:
-    """Return how sure the term's place in the taxonomy is, from 0 to 1."""
-    if term.senses:
-        return 1.0
-    return trust_in_parts(term) if head_of(term).senses else 0.0
-
-
-def kinships(terms: Sequence[ResolvedTerm], left: Ints, right: Ints) -> Floats:
-    """Return for each pair the best product of its terms' strengths at one concept."""
-    return reaches(terms).peaks(left, right)
-
-
-def oppositions(terms: Sequence[ResolvedTerm], left: Ints, right: Ints) -> Floats:
-    """Return for each pair how surely one term stands for an antonym of the other, from 0 to 1."""
-    found = [_poles(*each) for each in _senses_by_ontology(terms)]
-    own = _strongest([own for own, _ in found], len(terms))
-    opposite = _strongest([opposite for _, opposite in found], len(terms))
-    poles, size = Vectors.joined([own, opposite]), len(terms)
-    return np.maximum(poles.peaks(left, right + size), poles.peaks(right, left + size))
-
-
-def reaches(terms: Sequence[ResolvedTerm]) -> Vectors:
+def _kin_concepts(terms: Sequence[ResolvedTerm]) -> Vectors:
     """Return each term's senses, the concepts like them and those above them, with strengths.
 
     A concept is weaker for each link to it, and the more it covers. Kinship multiplies two
     strengths, so each has the root of a sense's weight.
     """
     found, shares = [], np.array([1 if term.senses else LINK for term in terms])
-    for ontology, senses in _senses_by_ontology([*map(head_of, terms)]):
+    for ontology, senses in _senses_by_ontology([term.head for term in terms]):
         own = senses._replace(weights=np.sqrt(senses.weights) * shares[senses.owners])
         reached, frontier = [_ancestors(ontology, own)], own
         # Adjectives and adverbs have no taxonomy, and verbs a shallow one. These links do its work.
@@ -362,23 +323,27 @@ def reaches(terms: Sequence[ResolvedTerm]) -> Vectors:
     return _strongest(found, len(terms))
 
 
-def _senses_by_ontology(terms: Sequence[ResolvedTerm]) -> Iterator[tuple[Ontology, Reached]]:
+def _senses_by_ontology(
+    terms: Sequence[ResolvedTerm],
+) -> Iterator[tuple[Ontology, WeightedConcepts]]:
+    """Yield each ontology that has some of the terms, with their senses in it."""
     for ontology in filter(None, dict.fromkeys(term.ontology for term in terms)):
-        yield ontology, Reached.of([t.senses if t.ontology is ontology else () for t in terms])
+        senses = [term.senses if term.ontology is ontology else () for term in terms]
+        yield ontology, WeightedConcepts.of(senses)
 
 
-def _ancestors(ontology: Ontology, senses: Reached) -> Reached:
+def _ancestors(ontology: Ontology, senses: WeightedConcepts) -> WeightedConcepts:
     """Return the concepts at or above the senses, weaker for each link up to them."""
     concepts, places = np.unique(senses.concepts, return_inverse=True)
     above = [*map(ontology.taxonomy.ancestors, concepts.tolist())]
-    lists = Lists.of(above)
-    links = np.fromiter(chain.from_iterable(each.values() for each in above), np.int64)
+    lists, links = Lists.of(above), np.fromiter(chain(*map(dict.values, above)), np.int64)
     origins, at = lists.places(places)
-    reached = Reached(senses.owners[origins], lists.items[at], senses.weights[origins])
-    return reached.times(np.power(LINK, links[at]))
+    return senses.take(origins)._replace(concepts=lists.items[at]).times(np.power(LINK, links[at]))
 
 
-def _poles(ontology: Ontology, senses: Reached) -> tuple[Reached, Reached]:
+def _meanings_and_antonyms(
+    ontology: Ontology, senses: WeightedConcepts
+) -> tuple[WeightedConcepts, WeightedConcepts]:
     """Return the concepts that terms stand for, and their antonyms.
 
     WordNet gives `tiny` no antonym, only a link to `small`, which has one. It opposes `sad` to
@@ -388,23 +353,21 @@ def _poles(ontology: Ontology, senses: Reached) -> tuple[Reached, Reached]:
         relation(ontology, "links", frozenset([name]))
         for name in ("antonym", "similar to", "also see")
     )
-    concepts = senses.concepts.tolist()
-    origins, above = Lists.of([*map(ontology.taxonomy.parents, concepts)]).members(
-        np.arange(len(concepts))
+    below = senses._replace(weights=LINK * np.sqrt(senses.weights))
+    parents = below.follow(relation(ontology, "parents"))
+    meant = senses._replace(weights=np.ones(len(senses.concepts)))
+    adjectives = meant.take(
+        np.array([ontology.pos(c) == "a" for c in meant.concepts.tolist()], bool)
     )
-    parents = Reached(senses.owners[origins], above, LINK * np.sqrt(senses.weights[origins]))
-    meant = senses._replace(weights=np.ones(len(concepts)))
-    adjectives = meant.chosen(np.array([ontology.pos(each) == "a" for each in concepts], bool))
-    unopposed = antonyms.bounds[adjectives.concepts] == antonyms.bounds[adjectives.concepts + 1]
-    own = Reached.joined([meant, parents, adjectives.chosen(unopposed).follow(similar)])
-    return Reached.joined([own, adjectives.follow(see_also)]), own.follow(antonyms)
+    unopposed = adjectives.take(adjectives.fan_out(antonyms) == 0)
+    own = WeightedConcepts.concatenate([meant, parents, unopposed.follow(similar)])
+    return WeightedConcepts.concatenate([own, adjectives.follow(see_also)]), own.follow(antonyms)
 
 
-def _strongest(found: list[Reached], count: int) -> Vectors:
+def _strongest(found: list[WeightedConcepts], count: int) -> Vectors:
     """Return for each of `count` terms the largest strength of each of its concepts."""
     if not found:
         return Vectors.empty(count)
-    owners, concepts, strengths = Reached.joined(found)
-    return Vectors.of(np.bincount(owners, minlength=count), concepts, strengths).without_repeats(
-        keeps_largest=True
-    )
+    owners, concepts, strengths = WeightedConcepts.concatenate(found)
+    repeating = Vectors.of(np.bincount(owners, minlength=count), concepts, strengths)
+    return repeating.without_repeats(keeps_largest=True)

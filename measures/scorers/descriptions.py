@@ -1,9 +1,13 @@
-"""The words that describe a term's senses in an ontology, as sparse vectors."""
+"""What an ontology says of a term: its weighted senses, and the words that describe them.
+
+The blended measures and disambiguation both compare these descriptions, as sparse vectors.
+"""
 
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +16,7 @@ from numpy.typing import NDArray
 from corpus_engine.analysis import TokenRule
 from corpus_engine.index.languages import stemmer
 from corpus_engine.kernels.sparse_vectors import Rows
-from measures.arrays import Floats, Ints, Lists, Mask, distinct, present
+from measures.arrays import Floats, Ints, Lists, Mask, distinct, mask_of
 from measures.ontology import Ontology
 from measures.ontology.concepts import is_english
 from measures.sparse import Vectors
@@ -23,14 +27,28 @@ LINK = 0.6
 """What a concept is worth for each link between it and a sense."""
 ALIKE = frozenset(["similar to", "also see", "verb group", "pertainym", "derivation"])
 """The links between concepts that mean much the same, often in another part of speech."""
+BORROWED = "en:"
+"""Starts each word of a borrowed English definition, so that it is no word of the corpus."""
 
 _RELATIONS = ("context", "children", "links")
 _DEFINING = ("labels", "definitions")
 _END = "0endoftext0"
-
+_TEXTS_AT_ONCE = 100
 
 Senses: TypeAlias = tuple[tuple[int, float], ...]
 """Each concept with its weight, which is 1 for the commonest."""
+
+
+# A term's senses, and the concepts around them.
+
+
+@cache
+def stop_words(language: str) -> frozenset[str]:
+    """Return Snowball's stop words, or none if it has no list for the language."""
+    from whoosh.lang import has_stopwords, stopwords_for_language
+
+    code = language.partition("-")[0]
+    return frozenset(stopwords_for_language(code) if has_stopwords(code) else ())
 
 
 def base_forms(text: str, pos: str | None, ontology: Ontology) -> list[str]:
@@ -84,10 +102,9 @@ def sense_uses(lemma: str, pos: str | None, wordnet: Ontology) -> dict[int, floa
     the order of its senses, which Zipf's law turns into frequencies.
     """
     senses = wordnet.senses(lemma, pos)
-    if wordnet.pivot is not None:
-        counts = _frequencies(wordnet.pivot)
+    if wordnet.pivot is not None and (counts := _frequencies(wordnet.pivot)) is not None:
         return {sense.concept: float(counts[sense.concept]) + 1 for sense in senses}
-    if _has_counts(wordnet):
+    if _frequencies(wordnet) is not None:
         return {sense.concept: sense.frequency + 1 for sense in senses}
     uses, ranks = {}, Counter[str]()
     for sense in senses:
@@ -97,30 +114,68 @@ def sense_uses(lemma: str, pos: str | None, wordnet: Ontology) -> dict[int, floa
 
 
 @lru_cache(maxsize=4)
-def _frequencies(wordnet: Ontology) -> Floats:
-    return wordnet.frequencies()
+def _frequencies(wordnet: Ontology) -> Floats | None:
+    """Return how often tagged texts use each concept, or None if the wordnet has no counts."""
+    counts = wordnet.frequencies()
+    return counts if counts.any() else None
 
 
-@lru_cache(maxsize=4)
-def _has_counts(wordnet: Ontology) -> bool:
-    return bool(_frequencies(wordnet).any())
+class WeightedConcepts(NamedTuple):
+    """Concepts that terms lead to. Each row has a term's number, a concept and its weight."""
+
+    owners: Ints
+    concepts: Ints
+    weights: Floats
+
+    @classmethod
+    def of(cls, terms: Sequence[Senses]) -> "WeightedConcepts":
+        """Return the terms' own senses."""
+        senses = np.array([sense for term in terms for sense in term], np.float64).reshape(-1, 2)
+        owners = np.repeat(np.arange(len(terms)), [len(term) for term in terms])
+        return cls(owners, senses[:, 0].astype(np.int64), senses[:, 1])
+
+    @classmethod
+    def concatenate(cls, several: Iterable["WeightedConcepts"]) -> "WeightedConcepts":
+        """Return the rows of all of them, in the order of their terms."""
+        rows = cls(*map(np.concatenate, zip(*several, strict=True)))
+        return rows.take(np.argsort(rows.owners, kind="stable"))
+
+    def take(self, rows: Ints | Mask) -> "WeightedConcepts":
+        """Return some of the rows."""
+        return WeightedConcepts(self.owners[rows], self.concepts[rows], self.weights[rows])
+
+    def times(self, factors: Floats | float) -> "WeightedConcepts":
+        """Return the same rows with their weights multiplied."""
+        return self._replace(weights=self.weights * factors)
+
+    def fan_out(self, links: Lists) -> Ints:
+        """Return the number of links from each row's concept."""
+        return links.bounds[self.concepts + 1] - links.bounds[self.concepts]
+
+    def follow(self, links: Lists) -> "WeightedConcepts":
+        """Return the concepts one link further on, each with the weight of the one before it."""
+        origins, targets = links.members(self.concepts)
+        return WeightedConcepts(self.owners[origins], targets, self.weights[origins])
+
+    def spread(self, links: Lists) -> "WeightedConcepts":
+        """Return the concepts one link further on. Each weighs less the more of them there are."""
+        return self.times(LINK / np.sqrt(np.maximum(self.fan_out(links), 1))).follow(links)
 
 
-class _Numbers(dict[str, int]):
-    """Each word's rank, or else its place in a list, to which it is added."""
+@lru_cache(maxsize=32)
+def relation(ontology: Ontology, name: str, types: frozenset[str] | None = None) -> Lists:
+    """Return for each concept its `parents`, `context`, `children`, or `links` of some types.
 
-    def __init__(self, words: list[str], ranks: Mapping[str, int]) -> None:
-        self._words, self._ranks = words, ranks
-
-    def __missing__(self, word: str) -> int:
-        self[word] = number = self._ranks.get(word, len(self._words))
-        if number == len(self._words):
-            self._words.append(word)
-        return number
+    They are kept, as making them would take longer than scoring a pair.
+    """
+    return Lists(*ontology.relation(name, types))
 
 
-class WordColumns:
-    """The words that vectors range over.
+# The words that describe them.
+
+
+class WordColumns(dict[str, int]):
+    """The column of each word that vectors range over.
 
     A frequent word's column is its rank in the corpus, and others are numbered as they come. No
     value depends on that numbering, so a term has the same vector in every batch.
@@ -128,17 +183,23 @@ class WordColumns:
 
     def __init__(self, rule: TokenRule, language: str, ranks: Mapping[str, int]) -> None:
         """`ranks` has the corpus's frequent words in order, each with its rank from 0."""
-        self.rule, self.words, self.ranked = rule, list(ranks), len(ranks)
-        self._numbers = _Numbers(self.words, ranks)
+        self.rule, self.ranks, self.words = rule, ranks, list(ranks)
         self._stem = stemmer(language) or list
         self._stems = np.empty(0, np.int32)
 
+    def __missing__(self, word: str) -> int:
+        self[word] = column = self.ranks.get(word, len(self.words))
+        if column == len(self.words):
+            self.words.append(word)
+        return column
+
     def of(self, words: Iterable[str]) -> Ints:
-        return np.fromiter(map(self._numbers.__getitem__, words), np.int64)
+        """Return the column of each word, giving one to a word that has none yet."""
+        return np.fromiter(map(self.__getitem__, words), np.int64)
 
     def rarity(self, columns: Ints) -> Floats:
         """Return weights near 0 for a word like `the` and near 1 for a rare word."""
-        ranks = np.minimum(columns, self.ranked) + 1
+        ranks = np.minimum(columns, len(self.ranks)) + 1
         return ranks / (ranks + COMMON)
 
     def stems(self, columns: NDArray[np.integer]) -> NDArray[np.int32]:
@@ -151,24 +212,15 @@ class WordColumns:
             return self._stems.take(columns)
         return stems
 
-    def stemmed(self, vectors: Vectors) -> Vectors:
+    def merge_stems(self, vectors: Vectors) -> Vectors:
         """Return the vectors with the words of one stem added up in its column."""
-        rows = Vectors.joined([vectors]).rows
+        rows = Vectors.concatenate([vectors]).rows
         stems = self.stems(rows.columns)
         return Vectors(rows._replace(columns=stems), len(self.words)).without_repeats()
 
 
-@cache
-def stop_words(language: str) -> frozenset[str]:
-    """Return Snowball's stop words, or none if it has no list for the language."""
-    from whoosh.lang import has_stopwords, stopwords_for_language
-
-    code = language.partition("-")[0]
-    return frozenset(stopwords_for_language(code) if has_stopwords(code) else ())
-
-
 class VectorKind(NamedTuple):
-    """How the vectors of the two measures differ."""
+    """How the vectors of one use differ from those of another."""
 
     examples: bool
     """Whether a description takes in the examples, which show what a sense goes with."""
@@ -179,74 +231,49 @@ class VectorKind(NamedTuple):
     uses_corpus: bool = True
 
 
-class Reached(NamedTuple):
-    """Concepts that terms lead to. Each row has a term's number, a concept and its weight."""
-
-    owners: Ints
-    concepts: Ints
-    weights: Floats
-
-    @classmethod
-    def of(cls, terms: Sequence[Senses]) -> "Reached":
-        """Return the terms' own senses."""
-        senses = np.array([sense for term in terms for sense in term], np.float64).reshape(-1, 2)
-        owners = np.repeat(np.arange(len(terms)), [len(term) for term in terms])
-        return cls(owners, senses[:, 0].astype(np.int64), senses[:, 1])
-
-    @classmethod
-    def joined(cls, several: Iterable["Reached"]) -> "Reached":
-        """Return all the rows, by term."""
-        rows = cls(*map(np.concatenate, zip(*several, strict=True)))
-        return rows.chosen(np.argsort(rows.owners, kind="stable"))
-
-    def chosen(self, rows: Ints | Mask) -> "Reached":
-        return Reached(self.owners[rows], self.concepts[rows], self.weights[rows])
-
-    def times(self, factors: Floats | float) -> "Reached":
-        return self._replace(weights=self.weights * factors)
-
-    def follow(self, links: Lists) -> "Reached":
-        """Return the concepts one link further on, each with the weight of the one before it."""
-        origins, targets = links.members(self.concepts)
-        return Reached(self.owners[origins], targets, self.weights[origins])
-
-
-@lru_cache(maxsize=32)
-def relation(ontology: Ontology, name: str, types: frozenset[str] | None = None) -> Lists:
-    """Return `ontology.relation`, which would take longer to make than to score a pair."""
-    return Lists(*ontology.relation(name, types))
-
-
-class _Glosses:
-    """The columns of the words in concepts' texts. It reads each concept once, many at a time."""
+class Descriptions:
+    """Turns the senses of one ontology into words. It reads each concept once, many at a time."""
 
     def __init__(self, columns: WordColumns, ontology: Ontology) -> None:
         self._columns = columns
+        self._relations = [relation(ontology, name) for name in _RELATIONS]
+        self._alike = relation(ontology, "links", ALIKE)
         self._texts = [(ontology, name, "") for name in _DEFINING]
         if ontology.pivot is not None:  # Such a wordnet often has no definitions of its own.
-            self._texts += [(ontology.pivot, name, "en:") for name in _DEFINING]
+            self._texts += [(ontology.pivot, name, BORROWED) for name in _DEFINING]
         self._texts.append((ontology, "examples", ""))
-        self._rows = np.zeros(len(ontology), np.int32)
-        """By concept, its row in `_bounds`, or 0 if it has not been read."""
+        self._rows = np.zeros(len(ontology), np.int64)
+        """By concept, its place in `_bounds`, or 0 if it has not been read."""
         self._bounds = np.zeros((3, 1), np.int64)
         """Where each concept's words start, where its examples start, and where those end."""
         self._words, self._weights = np.empty((2, 0), np.int32), np.empty((2, 0), np.float32)
         """The words and their stems, and their weights without and with the corpus."""
 
-    def sums(self, reached: Reached, count: int, kind: VectorKind) -> Vectors:
-        """Return for each of `count` terms the weighted sum of its concepts' words."""
-        self.read(reached.concepts)
+    def of(self, terms: Sequence[Senses], kind: VectorKind) -> Vectors:
+        """Return for each term the unit vector of the words that describe its senses."""
+        owners, concepts, weights = self.read(terms)
         starts, stops = self._bounds[0], self._bounds[2 if kind.examples else 1]
         cells = self._words[int(kind.stemmed)], self._weights[int(kind.uses_corpus)]
         glosses = Vectors(Rows(starts, stops, *cells), len(self._columns.words))
-        rows = self._rows[reached.concepts].astype(np.int64)
-        return glosses.sums(reached.owners, rows, reached.weights, count)
+        sums = glosses.sums(owners, self._rows[concepts], weights, len(terms))
+        return sums.normalize(kind.damping)
 
-    def read(self, concepts: Ints) -> None:
-        """Cut the texts of the concepts into words, unless that has been done."""
-        concepts = distinct(concepts[self._rows[concepts] == 0])
-        if not concepts.size:
-            return
+    def read(self, terms: Sequence[Senses]) -> WeightedConcepts:
+        """Return the senses and the concepts next to them, having cut all their texts into words.
+
+        A concept that means much the same, such as the root of a derived word, brings its own
+        neighbours too.
+        """
+        senses = WeightedConcepts.of(terms)
+        starts = senses, senses.spread(self._alike)
+        neighbours = (start.spread(links) for start in starts for links in self._relations)
+        around = WeightedConcepts.concatenate([senses, *neighbours])
+        if (new := distinct(around.concepts[self._rows[around.concepts] == 0])).size:
+            self._add_concepts(new)
+        return around
+
+    def _add_concepts(self, concepts: Ints) -> None:
+        """Store the words of some concepts that have not been read, with the examples' last."""
         found = [self._words_in(*text, concepts) for text in self._texts]
         examples = np.bincount(found[-1][0], minlength=len(concepts))
         owners, words, *weights = map(np.concatenate, zip(*found, strict=True))
@@ -262,50 +289,18 @@ class _Glosses:
         self, ontology: Ontology, name: str, prefix: str, concepts: Ints
     ) -> tuple[Ints, Ints, Floats, Floats]:
         """Return each text's distinct words: its place in `concepts`, a column and two weights."""
-        columns = self._columns
-        # A word that no text has ends each of them, so that one call can cut them all into tokens.
-        tokens = columns.rule.tokens(f" {_END} ".join([*ontology.texts(name, concepts), ""]))
-        words = columns.of((prefix + token for token in tokens) if prefix else tokens)
-        is_end = words == columns.of([prefix + _END])
+        columns, texts = self._columns, ontology.texts(name, concepts)
+        # A word that no text has ends each of them, so that one call cuts many into tokens. Not
+        # all, because a single `C++` sends a whole call to the slower of the token patterns.
+        runs = (texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE))
+        tokens = chain.from_iterable(columns.rule.tokens(f" {_END} ".join([*r, ""])) for r in runs)
+        words = columns.of(map(prefix.__add__, tokens) if prefix else tokens)
+        is_end = words == columns[prefix + _END]
         owners, words = np.cumsum(is_end)[~is_end], words[~is_end]
         firsts = np.sort(np.unique(owners << 32 | words, return_index=True)[1])
         owners, words = owners[firsts], words[firsts]
         stop = columns.of(prefix + word for word in stop_words(ontology.language))
-        plain = 1.0 - present(stop, len(columns.words))[words]
+        plain = 1.0 - mask_of(stop, len(columns.words))[words]
         # Only a corpus of some size, in the texts' language, can show which words are common.
-        by_rank = plain if prefix or columns.ranked <= COMMON else columns.rarity(words)
+        by_rank = plain if prefix or len(columns.ranks) <= COMMON else columns.rarity(words)
         return owners, words, plain, by_rank
-
-
-class Descriptions:
-    """Turns the senses of one ontology into words."""
-
-    def __init__(self, columns: WordColumns, ontology: Ontology) -> None:
-        self._groups = [relation(ontology, name) for name in _RELATIONS]
-        self._alike = relation(ontology, "links", ALIKE)
-        self._glosses = _Glosses(columns, ontology)
-
-    def of(self, terms: Sequence[Senses], kind: VectorKind) -> Vectors:
-        """Return for each term the unit vector of the words that describe its senses."""
-        return self._glosses.sums(self._around(terms), len(terms), kind).normalized(kind.damping)
-
-    def read(self, terms: Sequence[Senses]) -> None:
-        """Do ahead of time the slowest part of describing some terms."""
-        self._glosses.read(self._around(terms).concepts)
-
-    def _around(self, terms: Sequence[Senses]) -> Reached:
-        """Return the senses and the concepts next to them, by term.
-
-        A concept that means much the same, such as the root of a derived word, brings its own
-        neighbours too.
-        """
-        senses = Reached.of(terms)
-        starts = senses, _spread(senses, self._alike)
-        around = (_spread(start, group) for start in starts for group in self._groups)
-        return Reached.joined([senses, *around])
-
-
-def _spread(reached: Reached, links: Lists) -> Reached:
-    """Return the concepts one link further on. Each weighs less the more of them there are."""
-    sizes = links.bounds[reached.concepts + 1] - links.bounds[reached.concepts]
-    return reached.times(LINK / np.sqrt(np.maximum(sizes, 1))).follow(links)

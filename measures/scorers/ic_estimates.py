@@ -7,6 +7,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache, partial
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +19,15 @@ from corpus_engine.protocols import Source, TextSource
 from corpus_engine.query import Term, spell
 from corpus_engine.units import DOCUMENT
 from measures import formulas
-from measures.arrays import Floats, Ints, Mask, best_of, distinct, winner
-from measures.batch import Batch, Notes, Step, notes_on
+from measures.arrays import Floats, GroupBy, Ints, Mask, distinct
+from measures.batch import Batch, Notes, notes_on
 from measures.counts import EVERYTHING, folded, forms_of
-from measures.explanations import symbol
+from measures.explanations import Step, count_step, ic_step, symbol
 from measures.ontology import Ontology
 from measures.ontology.concepts import PARTS_OF_SPEECH
-from measures.scorers.counts import count_step, ic_step
+from measures.scorers.counts import explain_count
 from measures.scorers.subsumers import Subsumption
+from measures.settings import Settings
 
 _MOST_SHOWN = 100
 """The descendants from which a concept's query is too long to show."""
@@ -48,25 +50,29 @@ class ICEstimate(ABC):
 
     @cached_property
     @abstractmethod
-    def subsumer_hits(self) -> Floats:
-        """By concept. One that the batch does not need has the total."""
+    def concept_hits(self) -> Floats:
+        """The count of each concept. One that the batch does not need has the total."""
 
     @cached_property
     def sense_hits(self) -> Floats:
-        return self.subsumer_hits[self.subsumption.senses.items]
+        """The count of each sense of the batch's terms."""
+        return self.concept_hits[self.subsumption.senses.items]
 
     @cached_property
-    def of_subsumers(self) -> Floats:
-        return formulas.ic(self.subsumer_hits, self.batch.source.total)
+    def concept_ic(self) -> Floats:
+        """The information content of each concept as a subsumer."""
+        return formulas.ic(self.concept_hits, self.batch.source.total)
 
     @cached_property
-    def of_senses(self) -> Floats:
-        return self.of_subsumers[self.subsumption.senses.items]
+    def sense_ic(self) -> Floats:
+        """The information content of each sense of the batch's terms."""
+        return self.concept_ic[self.subsumption.senses.items]
 
     @cached_property
     def has_gaps(self) -> bool:
+        """Whether the source failed to give any count that the estimate needs."""
         with np.errstate(all="ignore"):
-            return bool(np.isnan(self.of_subsumers).any() or np.isnan(self.of_senses).any())
+            return bool(np.isnan(self.concept_ic).any() or np.isnan(self.sense_ic).any())
 
     @property
     def are_seen(self) -> Mask:
@@ -75,22 +81,21 @@ class ICEstimate(ABC):
 
     @property
     def are_unseen(self) -> Mask:
+        """By pair, true if the estimate counts the terms themselves and one has no hit."""
         return ~self.are_seen
 
-    def label(self, row: int) -> str:
-        """Return the label that was counted for a row of the common subsumers, if just one was."""
-        return ""
-
     def notes(self) -> Notes:
+        """Yield by pair which counts are 0, missing or in doubt."""
         yield from ()
 
-    def explain_counts(self, row: int, numbers: Mapping[str, float]) -> Iterator[Step]:
-        yield from ()
+    def explain_counts(self, row: int, ic: Mapping[str, float]) -> Iterator[Step]:
+        """Yield the subsumer in a row of `Subsumption.common`, and the counts behind its `ic`."""
+        return self.subsumption.explain_row(row)
 
-    def explain_ic(self, numbers: Mapping[str, float]) -> Iterator[Step]:
+    def explain_ic(self, ic: Mapping[str, float]) -> Iterator[Step]:
+        """Yield where each parameter of the formula, such as `ic_a`, has its value from."""
         yield Step("total", "N", self.batch.source.total)
-        for name, value in numbers.items():
-            yield ic_step(name, value)
+        yield from starmap(ic_step, ic.items())
 
     def _by_concept(self, concepts: Ints, hits: Floats) -> Floats:
         """Return hits for every concept, with the total for those that are not given."""
@@ -106,60 +111,60 @@ class HitIC(ICEstimate):
 
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch)
-        self._own, subsumers = self.subsumption.term_counts, self.subsumption.subsumers
-        labels, self._names = self.subsumption.subsumer_terms()
-        self._owners, self._terms = labels.members(np.arange(len(subsumers)))
-        self._concepts = subsumers[self._owners]
-        batch.counts.ask(self._terms)
+        self._terms = self.subsumption.term_counts
+        labels, self._names = self.subsumption.subsumer_labels()
+        self._labels = batch.counts.ask(labels.items)
+        self._by_subsumer = GroupBy(labels.owners, len(labels.sizes))
 
     @cached_property
-    def subsumer_hits(self) -> Floats:
-        subsumers = self.subsumption.subsumers
-        rarest = best_of(self._label_hits, self._owners, len(subsumers), lowest=True)
-        rarest[np.isnan(rarest)] = 0
-        rarest[self._owners[np.isnan(self.batch.counts.hits(self._terms))]] = np.nan
-        return self._by_concept(subsumers, rarest)
+    def concept_hits(self) -> Floats:
+        """For each subsumer the count of its rarest label that has hits, or 0 if none has."""
+        rarest = np.nan_to_num(self._by_subsumer.best(self._label_hits, lowest=True))
+        rarest[self._by_subsumer.any(np.isnan(self.batch.counts.hits(self._labels)))] = np.nan
+        return self._by_concept(self.subsumption.subsumers, rarest)
 
     @cached_property
     def sense_hits(self) -> Floats:
-        return np.repeat(self._own.hits, np.diff(self.subsumption.senses.bounds))
+        """For each sense, the count of its term."""
+        return self._terms.hits[self.subsumption.senses.owners]
 
     @cached_property
-    def of_senses(self) -> Floats:
+    def sense_ic(self) -> Floats:
+        """For each sense, the information content of its term."""
         return formulas.ic(self.sense_hits, self.batch.source.total)
 
     @property
     def are_seen(self) -> Mask:
-        return self._own.are_seen
+        """By pair, whether both terms have hits."""
+        return self._terms.are_seen
 
     @property
     def are_unseen(self) -> Mask:
-        return self._own.are_unseen
-
-    def label(self, row: int) -> str:
-        at = self._rarest(row)
-        return "" if at is None else self._names[at]
+        """By pair, whether either term is known to have no hit."""
+        return self._terms.are_unseen
 
     def notes(self) -> Notes:
-        yield from self._own.notes()
-        common, remarks = self.subsumption.common, self.batch.counts.remarks(self._terms)
-        by_concept = ((self._concepts[at], remark) for at, remark in remarks)
-        yield from notes_on(common.subsumer, by_concept, common.pair)
+        """Yield by pair which term has no hit, and what the source said of any count."""
+        yield from self._terms.notes()
+        common, remarks = self.subsumption.common, self.batch.counts.remarks(self._labels)
+        concepts = self.subsumption.subsumers[self._by_subsumer.groups]
+        yield from notes_on(common.subsumer, ((concepts[at], r) for at, r in remarks), common.pair)
 
-    def explain_counts(self, row: int, numbers: Mapping[str, float]) -> Iterator[Step]:
-        yield from self._own.explain(self.subsumption.common.pair[row])
-        if (at := self._rarest(row)) is not None and self._terms[at] != EVERYTHING:
-            yield count_step(self.batch.counts, "l", int(self._terms[at]))
+    def explain_counts(self, row: int, ic: Mapping[str, float]) -> Iterator[Step]:
+        """Yield a row's subsumer, and the counts of the two terms and of its rarest label."""
+        common = self.subsumption.common
+        place = int(np.searchsorted(self.subsumption.subsumers, common.subsumer[row]))
+        rarest = self._by_subsumer.best_row(self._label_hits, place, lowest=True)
+        yield from self.subsumption.explain_row(row, "" if rarest is None else self._names[rarest])
+        yield from self._terms.explain(common.pair[row])
+        if rarest is not None and self._labels[rarest] != EVERYTHING:
+            yield explain_count(self.batch.counts, "l", self._labels[rarest])
 
     @cached_property
     def _label_hits(self) -> Floats:
-        hits = self.batch.counts.hits(self._terms)
+        """The count of each label, with `nan` for 0, so that an unseen one is never the rarest."""
+        hits = self.batch.counts.hits(self._labels)
         return np.where(hits > 0, hits, np.nan)
-
-    def _rarest(self, row: int) -> int | None:
-        """Return the place in `_terms` of the rarest label of a row's subsumer."""
-        subsumer = self.subsumption.common.subsumer[row]
-        return winner(self._label_hits, self._concepts, subsumer, lowest=True)
 
 
 class CumulativeIC(ICEstimate):
@@ -169,12 +174,11 @@ class CumulativeIC(ICEstimate):
 
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch)
-        if ConceptCounts not in batch.handed_on:
-            batch.handed_on[ConceptCounts] = ConceptCounts(batch, self.subsumption.ontology)
-        self._counts: ConceptCounts = batch.handed_on[ConceptCounts]
+        self._counts = batch.carried(ConceptCounts)
 
     @cached_property
-    def subsumer_hits(self) -> Floats:
+    def concept_hits(self) -> Floats:
+        """The counts of the senses and subsumers of the pairs that can be scored."""
         found = self.subsumption
         terms = distinct(np.stack([found.left, found.right])[:, found.are_placed].ravel())
         concepts = distinct(np.concatenate([found.senses.members(terms)[1], found.subsumers]))
@@ -182,17 +186,19 @@ class CumulativeIC(ICEstimate):
         return self._by_concept(concepts, self._counts.hits(concepts.tolist()))
 
     def notes(self) -> Notes:
+        """Yield by pair what the source said of its concepts' counts."""
         for concepts in self._concepts.values():
             yield from notes_on(concepts, self._counts.notes.items(), self.subsumption.common.pair)
 
-    def explain_counts(self, row: int, numbers: Mapping[str, float]) -> Iterator[Step]:
+    def explain_counts(self, row: int, ic: Mapping[str, float]) -> Iterator[Step]:
+        """Yield a row's subsumer, and the count of each concept in the formula."""
+        yield from self.subsumption.explain_row(row)
         for letter, concepts in self._concepts.items():
             concept = int(concepts[row])
-            if f"ic_{letter}" in numbers and concept != self.subsumption.root:
-                hits, name = self.subsumer_hits[concept], self.subsumption.ontology.id(concept)
-                text = f"{symbol(f'h_{letter}')}: any label at or under {name}"
-                value = float(hits) if np.isnan(hits) else int(hits)
-                yield Step("count", text, value, self._counts.spelled(concept))
+            if f"ic_{letter}" in ic and concept != self.subsumption.root:
+                counted = f"any label at or under {self.subsumption.ontology.id(concept)}"
+                hits = float(self.concept_hits[concept])
+                yield count_step(letter, counted, hits, self._counts.query_text(concept))
 
     @cached_property
     def _concepts(self) -> dict[str, Ints]:
@@ -208,8 +214,9 @@ class ConceptCounts:
     record holds its count and an index caches it.
     """
 
-    def __init__(self, batch: Batch, ontology: Ontology) -> None:
-        self._source, self._ontology, self._settings = batch.source, ontology, batch.settings
+    def __init__(self, source: Source, settings: Settings) -> None:
+        ontology = settings.hierarchy
+        self._source, self._ontology, self._settings = source, ontology, settings
         self._sizes = ontology.taxonomy.descendant_counts
         # One file, and so one checksum, gives another hierarchy if other columns are read.
         shape = zlib.crc32(self._sizes.astype("<i4").tobytes())
@@ -224,19 +231,19 @@ class ConceptCounts:
     def hits(self, concepts: list[int]) -> Floats:
         """Return the count of each concept, asking the source for those that are new."""
         if new := [concept for concept in concepts if concept not in self._hits]:
-            self._count(new)
+            self._ask(new)
         return np.array([self._hits[concept] for concept in concepts], dtype=float)
 
-    def spelled(self, concept: int) -> str:
+    def query_text(self, concept: int) -> str:
         """Return the query for a concept, or "" if it is too long to show."""
         # A record has the concept's count, but not the stems of its labels.
         lacks_stems = self._settings.forms == "stemmed" and not isinstance(self._source, TextSource)
         if self._sizes[concept] >= _MOST_SHOWN or lacks_stems:
             return ""
-        texts = self._texts(self._ontology.taxonomy.descendants(concept), self._source)
+        texts = self._label_forms(self._ontology.taxonomy.descendants(concept), self._source)
         return spell((frozenset(texts),), self._source.token_rule) if texts else ""
 
-    def _count(self, concepts: list[int]) -> None:
+    def _ask(self, concepts: list[int]) -> None:
         """Ask for the smaller concepts first, so that the larger ones reuse their unions."""
         # A query cannot be empty, and a concept with no label at or under it has no hit.
         self._hits |= dict.fromkeys(concepts, 0.0)
@@ -263,7 +270,7 @@ class ConceptCounts:
                 new = [child for child in children(each) if child not in seen]
                 seen.update(new)
                 below += new
-        texts = self._texts([each for each in below if each not in known], source)
+        texts = self._label_forms([each for each in below if each not in known], source)
         texts.update(*(known[each] for each in below if each in known))
         # `dog` finds all that `dog collar` does, and in a whole document so does `collar`.
         # An older record lists the whole OR, so nothing is left out for a table.
@@ -273,7 +280,7 @@ class ConceptCounts:
         known[concept] = frozenset(texts)
         return known[concept]
 
-    def _texts(self, concepts: list[int], source: Source) -> set[str]:
+    def _label_forms(self, concepts: list[int], source: Source) -> set[str]:
         """Return the labels of some concepts, with their forms."""
         labels = self._labels(concepts)
         find_forms = forms_of(self._settings.forms, source, self._settings.language)
@@ -295,15 +302,18 @@ class IntrinsicIC(ICEstimate):
     when_unusable = "the concepts in the formula have no information content"
 
     @cached_property
-    def subsumer_hits(self) -> Floats:
+    def concept_hits(self) -> Floats:
+        """All `nan`, as nothing is counted."""
         return np.full(self.subsumption.root + 1, np.nan)
 
     @cached_property
-    def of_subsumers(self) -> Floats:
+    def concept_ic(self) -> Floats:
+        """The information content of each concept, from the number of concepts under it."""
         return np.append(intrinsic_ic(self.subsumption.ontology), 0.0)
 
-    def explain_ic(self, numbers: Mapping[str, float]) -> Iterator[Step]:
-        for name, value in numbers.items():
+    def explain_ic(self, ic: Mapping[str, float]) -> Iterator[Step]:
+        """Yield each parameter's value, with the name of the estimate or its file."""
+        for name, value in ic.items():
             yield Step("ic", f"{symbol(name)}, {Path(self.batch.settings.ic).name}", value)
 
 
@@ -313,7 +323,8 @@ class FileIC(IntrinsicIC):
     when_unusable = "the information-content file counts none of the concepts in the formula"
 
     @cached_property
-    def of_subsumers(self) -> Floats:
+    def concept_ic(self) -> Floats:
+        """The information content of each concept, from the file's counts."""
         name, ontology = os.fspath(self.batch.settings.ic), self.subsumption.ontology
         if not ontology.is_wordnet:
             raise InputError(

@@ -9,18 +9,29 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from measures.arrays import Grid, Ints, Lists, as_grid, distinct, present, renumbered
-from measures.batch import Batch, Notes, Step, notes_on
+from measures.arrays import (
+    Grid,
+    Ints,
+    Lists,
+    as_grid,
+    distinct,
+    distinct_pairs,
+    mask_of,
+    renumber,
+    where_true,
+)
+from measures.batch import Batch, Notes
 from measures.counts import EVERYTHING
+from measures.explanations import Step
 from measures.ontology import Ontology, OntologyTerm
 from measures.ontology.model import MAX_HINTS
 from measures.scorers.counts import TermCounts
 
 Cells = NDArray[np.int32]
 _UNKNOWN = OntologyTerm("", ())
-_MANY_PAIRS = 2000
+MANY_SENSE_PAIRS = 2000
 """Fewer pairs of senses are quicker to search one by one."""
-_CELLS_A_PAIR = 20
+CELLS_A_PAIR = 20
 """The cells of a grid that take as long as searching one pair."""
 
 
@@ -53,8 +64,7 @@ class Subsumption:
     """
 
     def __init__(self, batch: Batch) -> None:
-        ontology = batch.settings.ontologies[0]
-        assert ontology is not None
+        ontology = batch.settings.hierarchy
         self.batch, self.ontology = batch, ontology
         self.root = len(ontology)
         """Stands as the subsumer of two concepts that have none."""
@@ -62,7 +72,7 @@ class Subsumption:
             term or _UNKNOWN for text in batch.texts for term in _as_noun_and_verb(ontology, text)
         ]
         self.senses = Lists.of([term.concepts for term in self.terms])
-        is_noun, is_verb = (np.diff(self.senses.bounds) > 0).reshape(-1, 2).T
+        is_noun, is_verb = (self.senses.sizes > 0).reshape(-1, 2).T
         self._is_known = is_noun | is_verb
         are_known = self._is_known[batch.left] & self._is_known[batch.right]
         as_verbs = are_known & ~(is_noun[batch.left] & is_noun[batch.right])
@@ -76,8 +86,7 @@ class Subsumption:
     @cached_property
     def term_counts(self) -> TermCounts:
         """The counts of the terms' base forms, or of a text's own words if it has no such sense."""
-        texts, counted_as = self.batch.texts, self.batch.counted_as
-        labels = [term.label or counted_as(texts[at // 2]) for at, term in enumerate(self.terms)]
+        labels = [term.label or self.batch.labels[at // 2] for at, term in enumerate(self.terms)]
         return TermCounts(self.batch.counts, labels, self.left, self.right)
 
     @cached_property
@@ -86,7 +95,7 @@ class Subsumption:
         terms = as_grid(self.left, self.right)
         if terms is None:
             return None
-        rows, columns = (self.senses.numbered().chosen(np.array(side)) for side in terms[:2])
+        rows, columns = map(self.senses.as_places().take, (terms.rows, terms.columns))
         left, right = (self.senses.items[side.items].tolist() for side in (rows, columns))
         return SenseGrid(terms, rows, columns, *_grid_subsumers(self.ontology, left, right))
 
@@ -94,13 +103,13 @@ class Subsumption:
     def common(self) -> CommonSubsumers:
         """Where each two senses of each pair meet."""
         if grid := self.grid:
-            pair, row, column = grid.rows.numbered().cross(
-                grid.terms.row_of, grid.terms.column_of, grid.columns.numbered()
+            pair, row, column = grid.rows.as_places().cross(
+                grid.terms.row_of, grid.terms.column_of, grid.columns.as_places()
             )
             a, b = grid.rows.items[row], grid.columns.items[column]
             at, subsumers = grid.subsumers.members(grid.cells[row, column].astype(np.int64))
         else:
-            pair, a, b = self.senses.numbered().cross(self.left, self.right)
+            pair, a, b = self.senses.as_places().cross(self.left, self.right)
             found, places = _paired_subsumers(self.ontology, *self.senses.items[[a, b]])
             at, subsumers = found.members(places)
         return CommonSubsumers(pair[at], a[at], b[at], subsumers)
@@ -109,11 +118,11 @@ class Subsumption:
     def subsumers(self) -> Ints:
         """Each subsumer at which senses meet, once, in rising order."""
         if grid := self.grid:
-            used = np.flatnonzero(present(grid.cells, len(grid.subsumers.bounds)))
+            used = np.flatnonzero(mask_of(grid.cells, len(grid.subsumers.bounds)))
             return distinct(grid.subsumers.members(used)[1])
         return distinct(self.common.subsumer)
 
-    def subsumer_terms(self) -> tuple[Lists, list[str]]:
+    def subsumer_labels(self) -> tuple[Lists, list[str]]:
         """Return for each of `subsumers` the terms that it may count as, and their names."""
         counts, is_union = self.batch.counts, self.batch.settings.synonyms == "union"
         lists, names = [], []
@@ -141,18 +150,19 @@ class Subsumption:
         return [label for each in sorted(above) if above[each] == nearest for label in labels(each)]
 
     def notes(self) -> Notes:
+        """Yield why a pair has no senses to compare."""
         batch = self.batch
-        yield from notes_on(batch.left, self._why_unknown)
-        yield from notes_on(batch.right, self._why_unknown)
-        for pair in np.flatnonzero(self._are_mixed).tolist():
+        yield from batch.notes_on_texts(self._why_unknown)
+        for pair in where_true(self._are_mixed):
             a, b = batch.texts[batch.left[pair]], batch.texts[batch.right[pair]]
             yield pair, f"{a} and {b} are neither both nouns nor both verbs in {self.ontology.name}"
 
     @cached_property
     def _why_unknown(self) -> list[tuple[int, str]]:
+        """The number of each text that is no noun or verb of the ontology, with a note."""
         return [
-            (at, self.ontology.why_unknown(self.batch.texts[at], "nv", hint=count < MAX_HINTS))
-            for count, at in enumerate(np.flatnonzero(~self._is_known).tolist())
+            (at, self.ontology.why_unknown(self.batch.texts[at], "nv", hint=nth < MAX_HINTS))
+            for nth, at in enumerate(where_true(~self._is_known))
         ]
 
     def explain(self, a: int, b: int, subsumer: int, label: str = "") -> Iterator[Step]:
@@ -166,11 +176,10 @@ class Subsumption:
             text += f', as "{label}"' if ontology.labels(subsumer) else f', under "{label}"'
         yield Step("subsumer", text)
         for sense in (a, b):
-            yield Step(
-                "path", " → ".join(map(ontology.id, ontology.taxonomy.path(sense, subsumer)))
-            )
+            path = ontology.taxonomy.path(sense, subsumer)
+            yield Step("path", " → ".join(map(ontology.id, path)))
 
-    def explain_row(self, row: int, label: str) -> Iterator[Step]:
+    def explain_row(self, row: int, label: str = "") -> Iterator[Step]:
         """Yield the steps of `explain` for a row of `common`."""
         _, a, b, subsumer = (int(column[row]) for column in self.common)
         return self.explain(int(self.senses.items[a]), int(self.senses.items[b]), subsumer, label)
@@ -180,11 +189,15 @@ class Subsumption:
 def _as_noun_and_verb(
     ontology: Ontology, text: str
 ) -> tuple[OntologyTerm | None, OntologyTerm | None]:
+    """Return a text's senses as a noun and as a verb. Each tile of a matrix asks again."""
     return ontology.readings(text)
 
 
 class _Chains:
-    """Some concepts, and the way up from each to its nearest fork."""
+    """Some concepts, and the way up from each to its nearest fork.
+
+    A fork is a root, a concept with several parents, or one on a cycle.
+    """
 
     def __init__(self, ontology: Ontology, concepts: Sequence[int]) -> None:
         self.concepts, taxonomy = concepts, ontology.taxonomy
@@ -203,8 +216,8 @@ class _Chains:
         self.parents = {concept: parent for _, concept, parent in sorted(links)}
         """Of every concept on the way that is no fork, each after its own parent."""
 
-    def descend(self, of_forks: Cells, others: Sequence[int], first: int) -> Cells:
-        """Turn a row for each fork against `others` into a row for each concept.
+    def fill_rows(self, of_forks: Cells, others: Sequence[int], first: int) -> Cells:
+        """Return a row of subsumers with `others` for each concept, given the rows of the forks.
 
         A cell that changes gets `first` plus the place in `parents` of the concept that subsumes.
         """
@@ -229,24 +242,24 @@ class _Chains:
 def _paired_subsumers(ontology: Ontology, left: Ints, right: Ints) -> tuple[Lists, Ints]:
     """Return lists of subsumers, and for `left[i]` with `right[i]` the number of their list."""
     taxonomy, root = ontology.taxonomy, len(ontology)
-    if len(left) > _MANY_PAIRS:
-        left, right = _climbed(ontology, left, right)
+    if len(left) > MANY_SENSE_PAIRS:
+        left, right = _climb_chains(ontology, left, right)
         apart = left != right
-        (rows, row_of), (columns, column_of) = renumbered(left[apart]), renumbered(right[apart])
-        if 0 < len(rows) * len(columns) <= _CELLS_A_PAIR * len(left):
-            lists, cells = _grid_subsumers(ontology, rows.tolist(), columns.tolist())
+        grid = Grid.of(left[apart], right[apart])
+        if 0 < grid.size <= CELLS_A_PAIR * len(left):
+            lists, cells = _grid_subsumers(ontology, grid.rows.tolist(), grid.columns.tolist())
             # A concept is where it meets itself, unless it is on a cycle.
-            same, places = renumbered(left)
+            same, places = renumber(left)
             own = Lists.of([taxonomy.least_subsumers(each, each) for each in same.tolist()])
-            places[apart] = len(same) + cells[row_of, column_of]
+            places[apart] = len(same) + grid.by_pair(cells)
             bounds = np.concatenate([own.bounds, own.bounds[-1] + lists.bounds[1:]])
             return Lists(bounds, np.concatenate([own.items, lists.items])), places
-    pairs, places = np.unique(left * root + right, return_inverse=True)
-    least = map(taxonomy.least_subsumers, (pairs // root).tolist(), (pairs % root).tolist())
+    firsts, seconds, places = distinct_pairs(left, right)
+    least = map(taxonomy.least_subsumers, firsts.tolist(), seconds.tolist())
     return Lists.of([each or [root] for each in least]), places
 
 
-def _climbed(ontology: Ontology, left: Ints, right: Ints) -> tuple[Ints, Ints]:
+def _climb_chains(ontology: Ontology, left: Ints, right: Ints) -> tuple[Ints, Ints]:
     """Return pairs of concepts with the same least subsumers, among far fewer concepts.
 
     A concept that has one parent, and is not above the other concept, meets it where its parent
@@ -280,12 +293,12 @@ def _grid_subsumers(
     met = ontology.taxonomy.meetings(rows.forks, columns.forks)
     size = len(rows.forks) * len(columns.forks)
     cells = met.row * np.int64(len(columns.forks)) + met.column
-    apart = np.flatnonzero(~present(cells, size))
+    apart = np.flatnonzero(~mask_of(cells, size))
     lone = np.array([*columns.parents, *rows.parents], dtype=np.int64)
     owners = np.concatenate([cells, apart, size + np.arange(len(lone))])
     items = np.concatenate([met.subsumer, np.full(len(apart), len(ontology)), lone])
     bounds = np.concatenate([[0], np.cumsum(np.bincount(owners))])
     table = np.arange(size, dtype=np.int32).reshape(len(rows.forks), len(columns.forks))
-    table = columns.descend(table.T, rows.forks, size)
-    table = rows.descend(np.ascontiguousarray(table.T), right, size + len(columns.parents))
+    table = columns.fill_rows(table.T, rows.forks, size)
+    table = rows.fill_rows(np.ascontiguousarray(table.T), right, size + len(columns.parents))
     return Lists(bounds, items[np.argsort(owners, kind="stable")]), table

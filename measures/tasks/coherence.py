@@ -1,8 +1,9 @@
 """Topic coherence: how strongly the top words of each topic go together in a corpus."""
 
+import math
 import os
-from collections.abc import Callable, Iterable, Mapping
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from corpus_engine.sources import SourceLike, as_source
 from corpus_engine.tabular import Columns, File, Pasted, input_facts
 from corpus_engine.units import DOCUMENT, OCCURRENCES
 from measures import formulas
-from measures.arrays import Floats, Ints, Lists, best_of, ranges
+from measures.arrays import Floats, GroupBy, Ints, Lists, distinct, ranges
 from measures.counts import Counts
 from measures.experiments import experiment, note_rows
 from measures.results import Row, Table
@@ -20,6 +21,7 @@ from measures.scorers.counts import ONE_TOKEN
 from measures.tasks.topics import Topic, as_topics, read_topics
 
 EPSILON = 1e-12
+"""Added to each joint probability, as the literature does."""
 MAX_PAIRS = 20_000_000
 
 
@@ -33,10 +35,12 @@ class Coherence(NamedTuple):
 
     formula: Callable[[Floats, Floats, Floats], Floats]
     unit: str
+    if_everywhere: str = ""
+    """The note for two words that are in every unit, if the formula is then 0/0."""
 
 
 COHERENCES = {
-    "npmi": Coherence(formulas.npmi, "passage:10"),
+    "npmi": Coherence(formulas.npmi, "passage:10", "words that are in every unit have no npmi"),
     "uci": Coherence(formulas.pmi, "passage:10"),
     "umass": Coherence(umass, DOCUMENT),
 }
@@ -54,7 +58,7 @@ def coherence(
     columns: Columns = None,
     encoding: str | None = None,
 ) -> Table:
-    """A row for each topic and measure: the mean over the pairs of its `top` words.
+    """Return a row for each topic and measure: the mean over the pairs of its `top` words.
 
     `topics` is a file, or what a topic model returns. Each measure counts in its own unit, unless
     `unit` is given. Pairs with a word that the source never saw are left out and noted.
@@ -76,7 +80,7 @@ def coherence(
     if OCCURRENCES in by_unit:
         raise InputError(f"coherence {ONE_TOKEN}")
     counted = {name: _WordPairs(listed, Counts(each)) for name, each in by_unit.items()}
-    scored = {name: counted[each.unit].means(name) for name, each in sources.items()}
+    scored = {name: [*counted[each.unit].means(COHERENCES[name])] for name, each in sources.items()}
     rows = [
         {"label": label, "topic": _topic_text(words), "measure": name, **means[at]}
         for at, (label, words) in enumerate(listed)
@@ -90,13 +94,13 @@ def coherence(
 
 
 def measure_names(measures: str | Iterable[str]) -> list[str]:
-    """Our name for each measure, once. They may be joined by commas, or have gensim's names."""
+    """Return our name for each measure, once. They may be joined by commas, or be gensim's."""
     given = [measures] if isinstance(measures, str) else measures
     return [*dict.fromkeys(_our_name(name.strip()) for each in given for name in each.split(","))]
 
 
 def _our_name(name: str) -> str:
-    """Our name for a coherence measure that may be given by gensim's. Any other is an error."""
+    """Return our name for a coherence measure that may be given by gensim's, or refuse it."""
     known = _OTHER_NAMES.get(name.lower(), name.lower())
     if known not in COHERENCES:
         raise InputError(f'"{name}" is not a coherence measure. Use {", ".join(COHERENCES)}.')
@@ -107,60 +111,60 @@ class _WordPairs:
     """Every pair of words of every topic, with its counts in one unit."""
 
     def __init__(self, topics: list[Topic], counts: Counts) -> None:
-        self.notes: list[list[str]] = [[] for _ in topics]
-        self.total = counts.source.total
-        distinct = dict.fromkeys(chain.from_iterable(topic.words for topic in topics))
-        numbers = {word: counts.term(word) for word in distinct}
-        singles = counts.hits(counts.ask(np.array([*numbers.values()], dtype=np.int64)))
-        unseen = {word for word, hits in zip(numbers, singles.tolist(), strict=True) if hits == 0}
-        kept = []
-        for at, (_, words) in enumerate(topics):
-            seen = [numbers[word] for word in words if word not in unseen]
-            if len(seen) < len(words):
-                self.notes[at].append(f"unseen: {', '.join(w for w in words if w in unseen)}")
-            kept.append(dict.fromkeys(seen))
-            if len(kept[-1]) < len(seen):
-                self.notes[at].append("a repeated word counts once")
-        self.owners, a, b = _combinations(Lists.of(kept))
+        self._notes: list[list[str]] = [[] for _ in topics]
+        self._total = counts.source.total
+        owners, a, b = _combinations(self._seen_terms(topics, counts))
+        self._by_topic = GroupBy(owners, len(topics))
         keys = np.stack([a, b, counts.ask(a, b)])
-        self.h_a, self.h_b, self.h_ab = counts.hits(keys)
+        self._h_a, self._h_b, self._h_ab = counts.hits(keys)
         for at, note in counts.remarks(keys.ravel()):
-            self.notes[self.owners[at % len(a)]].append(note)
-        for at in np.unique(self.owners[self.h_ab > np.minimum(self.h_a, self.h_b)]):
-            self.notes[at].append("impossible counts: a pair has more hits than one of its words")
+            self._notes[owners[at % len(owners)]].append(note)
+        for at in distinct(owners[self._h_ab > np.minimum(self._h_a, self._h_b)]):
+            self._notes[at].append("impossible counts: a pair has more hits than one of its words")
 
-    def means(self, name: str) -> list[Row]:
-        """For each topic, its value, its number of pairs, a note, and its smallest count."""
-        counts = (self.h_a, self.h_b, self.h_ab + EPSILON * self.total)
-        values = COHERENCES[name].formula(*(formulas.ic(hits, self.total) for hits in counts))
-        # For two words that are in every unit NPMI is 0/0, which the epsilon would turn into −1.
-        defined = (self.h_ab != self.total) | (name != "npmi")
-        pairs, undefined = self._sums_by_topic(defined), self._sums_by_topic(~defined)
+    def _seen_terms(self, topics: list[Topic], counts: Counts) -> Lists:
+        """Return each topic's distinct terms that the source has, and note those left out."""
+        every = dict.fromkeys(chain.from_iterable(topic.words for topic in topics))
+        terms = np.fromiter(map(counts.term, every), np.int64)
+        is_seen = counts.hits(counts.ask(terms)) != 0
+        seen = dict(compress(zip(every, terms.tolist(), strict=True), is_seen.tolist()))
+        kept = []
+        for notes, (_, words) in zip(self._notes, topics, strict=True):
+            own = [seen[word] for word in words if word in seen]
+            if len(own) < len(words):
+                notes.append(f"unseen: {', '.join(word for word in words if word not in seen)}")
+            kept.append(dict.fromkeys(own))
+            if len(kept[-1]) < len(own):
+                notes.append("a repeated word counts once")
+        return Lists.of(kept)
+
+    def means(self, measure: Coherence) -> Iterator[Row]:
+        """Yield for each topic its value, its number of pairs, a note, and its smallest count."""
+        by_topic, total = self._by_topic, self._total
+        counts = self._h_a, self._h_b, self._h_ab + EPSILON * total
+        values = measure.formula(*(formulas.ic(hits, total) for hits in counts))
+        # The epsilon would turn a 0/0 into a number.
+        is_undefined = (self._h_ab == total) & bool(measure.if_everywhere)
+        sizes = by_topic.sum(~is_undefined).astype(int)
         with np.errstate(invalid="ignore"):
-            means = self._sums_by_topic(np.where(defined, values, 0)) / pairs
-        least = best_of(self.h_ab, self.owners, len(self.notes), lowest=True)
-        rows = []
-        for at, value in enumerate(means.tolist()):
-            notes = [*self.notes[at]]
-            if undefined[at]:
-                notes.append("words that are in every unit have no npmi")
-            if not pairs[at]:
-                notes.append("no pair to score")
-            row = {"value": value, "pairs": int(pairs[at]), "note": "; ".join(dict.fromkeys(notes))}
-            rows.append(row | {"support": None if np.isnan(value) else int(least[at])})
-        return rows
-
-    def _sums_by_topic(self, values: Any) -> Floats | Ints:
-        return np.bincount(self.owners, values, len(self.notes))
+            means = by_topic.sum(np.where(is_undefined, 0, values)) / sizes
+        columns = means, sizes, by_topic.any(is_undefined), by_topic.best(self._h_ab, lowest=True)
+        for notes, value, pairs, has_undefined, fewest in zip(
+            self._notes, *(column.tolist() for column in columns), strict=True
+        ):
+            remarks = [*notes, measure.if_everywhere] if has_undefined else notes
+            note = "; ".join(dict.fromkeys(remarks if pairs else [*remarks, "no pair to score"]))
+            support = None if math.isnan(value) else int(fewest)
+            yield {"value": value, "pairs": pairs, "note": note, "support": support}
 
 
 def _combinations(lists: Lists) -> tuple[Ints, Ints, Ints]:
-    """Each item with each later one of its list, as the list's number and the two items."""
-    owners, places = ranges(lists.bounds[:-1], lists.bounds[1:])
-    firsts, seconds = ranges(places + 1, lists.bounds[owners + 1])
+    """Return each item with each later one of its list, as the list's number and the two items."""
+    owners = lists.owners
+    firsts, seconds = ranges(np.arange(len(owners)) + 1, lists.bounds[owners + 1])
     return owners[firsts], lists.items[firsts], lists.items[seconds]
 
 
 def _topic_text(words: list[str]) -> str:
-    """A topic's words joined by spaces, with underscores inside each phrase."""
-    return " ".join("_".join(word.split()) for word in words)
+    """Return a topic's words joined by spaces, with underscores inside each phrase."""
+    return " ".join(map("_".join, map(str.split, words)))

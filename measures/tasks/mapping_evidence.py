@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from functools import cache
-from itertools import chain, compress, count
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,19 @@ from numpy.typing import NDArray
 from rapidfuzz.fuzz import ratio
 from rapidfuzz.process import cpdist
 
-from measures.arrays import Floats, Ints, Lists, best_of, distinct, present, ranges, renumbered
+from measures.arrays import (
+    Floats,
+    GroupBy,
+    Ints,
+    Lists,
+    distinct,
+    distinct_pairs,
+    factorize,
+    mask_of,
+    ranges,
+    renumber,
+    where_true,
+)
 from measures.ontology import Ontology, load_ontology
 from measures.ontology.concepts import is_english
 from measures.tasks.mappings import Couple, End, Words, words_of
@@ -35,25 +47,31 @@ WEIGHTS = {
 }
 BIAS = -1.30
 
+# Of a term's labels, so many are compared and so many search for rivals; and its neighbours read.
 _MAX_LABELS, _MAX_SEARCHES, _MAX_NEIGHBOURS = 20, 8, 10
 _SHORTLIST = 20
+"""The labels that one search returns for a closer look."""
 # A stem in more labels than this finds no candidates if a rarer one can, which bounds a search.
 _COMMON = 2_000
 _STEM_LETTERS, _LONGEST_WORD = 4, 60
 # How much of a word another accounts for.
 _SYNONYM, _VARIANT, _RELATIVE = 0.8, 0.7, 0.5
-_SPELLED_ALIKE, _CLEARLY_BETTER, _ROUNDING = 0.85, 0.25, 1e-9
+_SPELLED_ALIKE = 0.85
+"""The least of difflib's ratio for two spellings of one word."""
+_CLEARLY_BETTER = 0.25
+"""How much better a homonym's neighbours must fit for it to be the likelier partner."""
+_ROUNDING = 1e-9
 _TERMS_AT_ONCE, _WORD_PAIRS_AT_ONCE = 4_000, 1_000_000
 _HASHES = 1 << 24
 
 
 def confidence(evidence: Floats) -> Floats:
-    """The chance that each mapping is true, from its row of `Examiner.evidence`."""
+    """Return the chance that each mapping is true, from its row of `Examiner.evidence`."""
     return 1 / (1 + np.exp(-BIAS - (evidence * [*WEIGHTS.values()]).sum(axis=1)))
 
 
 def _stem(word: str) -> str:
-    """A blunt stem, for any language. Stems weigh words and find labels, but judge none."""
+    """Return a blunt stem, for any language. Stems weigh words and find labels, but judge none."""
     return word.removesuffix("s")[:_STEM_LETTERS] or word
 
 
@@ -69,7 +87,7 @@ class _LabelIndex:
     """An ontology's labels as words, which finds those that are nearest to any other."""
 
     def __init__(self, ontology: Ontology) -> None:
-        self.ontology, self.profile = ontology, cache(self._profile)
+        self.ontology, self.words_of_term = ontology, cache(self._read_term)
         self._words = [
             [*filter(None, map(words_of, ontology.labels(each)))] for each in range(len(ontology))
         ]
@@ -87,22 +105,26 @@ class _LabelIndex:
         for stem, row in self._places.items():
             self._totals[row] += self._weight(stem)
 
-    def uses(self, stem: str) -> int:
+    def labels_with(self, stem: str) -> int:
+        """Return the number of labels that have a stem."""
         return len(self._places.get(stem, ()))
 
     def _weight(self, stem: str) -> float:
-        return math.log1p(len(self.labels) / self.uses(stem))
+        """Return a stem's inverse frequency among the labels."""
+        return math.log1p(len(self.labels) / self.labels_with(stem))
 
-    def has(self, words: Words, is_property: bool) -> bool:
-        """Whether a property, or else another concept, has this very label."""
+    def has_label(self, words: Words, is_property: bool) -> bool:
+        """Return whether a property, or else another concept, has this very label."""
         return any(
             self.labels[place] == words and self.is_property[place] == is_property
             for place in self._equal.get("".join(sorted(words)), [])[:_SHORTLIST]
         )
 
     def nearest(self, words: Words) -> list[int]:
-        """The places of the few labels that share most stems with `words`, rare ones above all."""
-        stems = sorted((self.uses(stem), stem) for stem in self._places.keys() & map(_stem, words))
+        """Return the places of the few labels that share most, and rarest, stems with `words`."""
+        stems = sorted(
+            (self.labels_with(stem), stem) for stem in self._places.keys() & map(_stem, words)
+        )
         found = self._equal.get("".join(sorted(words)), [])[:_SHORTLIST]
         if not stems:
             return found
@@ -121,15 +143,19 @@ class _LabelIndex:
         ranked = places[np.lexsort((places, -overlap[best]))[:enough]].tolist()
         return found + [*dict.fromkeys(ranked)][:_SHORTLIST]
 
-    def _profile(self, concepts: tuple[int, ...], label: str = "") -> _TermWords:
+    def _read_term(self, concepts: tuple[int, ...], label: str = "") -> _TermWords:
+        """Return the words of an end's one concept and its neighbours, or else of its label."""
         if not concepts:
             return _TermWords([words_of(label)])
         ontology, (concept,) = self.ontology, concepts
         context = ontology.context(concept) + [target for _, target in ontology.links(concept)]
         neighbours = (context, ontology.taxonomy.children(concept))
-        return _TermWords(self._words[concept][:_MAX_LABELS], *map(self._words_among, neighbours))
+        return _TermWords(
+            self._words[concept][:_MAX_LABELS], *map(self._neighbour_words, neighbours)
+        )
 
-    def _words_among(self, concepts: list[int]) -> Words:
+    def _neighbour_words(self, concepts: list[int]) -> Words:
+        """Return the distinct words of the first few concepts' preferred labels."""
         labels = (self._words[each][:1] for each in concepts[:_MAX_NEIGHBOURS])
         return tuple(sorted({word for first in labels for words in first for word in words}))
 
@@ -153,11 +179,13 @@ class _WordMatches(NamedTuple):
 
     @classmethod
     def unmatched(cls, bags: Lists, weights: Floats) -> "_WordMatches":
-        rows = np.repeat(np.arange(len(bags.bounds) - 1), np.diff(bags.bounds))
-        return cls(bags.bounds, rows, bags.items, weights[bags.items], np.zeros(len(rows)))
+        """Return a row for each bag, in which no word is matched yet."""
+        return cls(
+            bags.bounds, bags.owners, bags.items, weights[bags.items], np.zeros(len(bags.items))
+        )
 
-    def weighed(self) -> Floats:
-        """By row, the weight that is matched, and the whole weight."""
+    def matched_and_whole(self) -> Floats:
+        """Return by row the weight that is matched, and the whole weight."""
         parts = (self.weights * self.values, self.weights)
         return np.array([np.bincount(self.rows, part, len(self.bounds) - 1) for part in parts])
 
@@ -172,8 +200,8 @@ class _BagMatcher:
         self._sides = left, right
         english = all(is_english(side.ontology.language) for side in self._sides)
         self._wordnet = load_ontology() if english else None
-        self._entry, self._runs = cache(self._look_up), cache(_runs)
-        self._senses = cache(lambda bag: self._entry(" ".join(bag)).senses)
+        self._facts, self._abbreviations = cache(self._look_up), cache(_abbreviations)
+        self._senses = cache(lambda bag: self._facts(" ".join(bag)).senses)
         self.number, self._word_number = cache(self._add_bag), cache(self._add_word)
         self.bags: list[Words] = []
         self._bounds, self._items = array("q", [0]), array("q")
@@ -186,79 +214,88 @@ class _BagMatcher:
         self._linked = np.zeros(_HASHES, bool)
 
     def _add_bag(self, bag: Words) -> int:
+        """Store a bag that has not been seen, and return its number."""
         self.bags.append(bag)
         self._items.extend(map(self._word_number, bag))
         self._bounds.append(len(self._items))
         return len(self.bags) - 1
 
     def _add_word(self, word: str) -> int:
+        """Store what is needed to compare a word that has not been seen, and return its number."""
         size = sum(len(side.labels) for side in self._sides) + 1
-        uses = sum(side.uses(_stem(word)) for side in self._sides)
+        uses = sum(side.labels_with(_stem(word)) for side in self._sides)
         self._words.append(word)
         self._weights.append(math.log1p(size / (uses + 1)))
         self._cut_words.append(word[:_LONGEST_WORD])
         self._initials.append(ord(word[0]))
         self._starts.append(hash(word[:_STEM_LETTERS]))
         self._hashes.append(own := hash(word) % _HASHES)
-        holders = [self._holders[key] for key in chain(*self._entry(word))]
+        holders = [self._holders[key] for key in chain(*self._facts(word))]
         for each in holders:
             each.append(own)
         self._linked[[own ^ other for other in {*chain(*holders)}]] = True
         return len(self._words) - 1
 
-    def each(self, function: Callable[[Words], object], bags: Ints) -> NDArray[Any]:
-        """What a function gives for each of the bags. It is called once for each distinct one."""
-        numbers, places = renumbered(bags)
+    def _apply(self, function: Callable[[Words], object], bags: Ints) -> NDArray[Any]:
+        """Return what a function gives for each bag. It is called once for each distinct one."""
+        numbers, places = renumber(bags)
         results = map(function, map(self.bags.__getitem__, numbers.tolist()))
         return np.fromiter(results, object, len(numbers))[places]
 
     def compare(self, a: Ints, b: Ints) -> tuple[Floats, _WordMatches, _WordMatches]:
-        """How alike each two labels are, and how well each word of either side is matched."""
-        left, right = self._match(a, b)
-        for own, other, ours, theirs in ((a, b, left, right), (b, a, right, left)):
-            rows = np.flatnonzero(np.diff(theirs.bounds) > 1)
-            joined = self.each(lambda bag: self._runs(bag)[0], other[rows])
-            lacks_run = map(frozenset.isdisjoint, joined, self.each(tuple, own[rows]))
-            for at in rows[~np.fromiter(lacks_run, bool, len(rows))].tolist():
-                runs = self._runs(self.bags[other[at]])[1]
-                for place, word in enumerate(self.bags[own[at]], ours.bounds[at]):
-                    if word in runs and ours.values[place] < 1:
-                        ours.values[place] = 1
-                        theirs.values[theirs.bounds[at] :][runs[word]] = 1
-        matched, whole = left.weighed() + right.weighed()
+        """Return how alike each two labels are, and how well each word of either is matched."""
+        left, right = self._match_words(a, b)
+        self._match_abbreviations(a, b, left, right)
+        self._match_abbreviations(b, a, right, left)
+        matched, whole = left.matched_and_whole() + right.matched_and_whole()
         values = matched / whole
         # Whole labels may differ only in their spaces, or be synonyms.
-        least = (self.each("".join, a) == self.each("".join, b)).astype(float)
-        senses = self.each(self._senses, a)
+        least = (self._apply("".join, a) == self._apply("".join, b)).astype(float)
+        senses = self._apply(self._senses, a)
         rows = np.flatnonzero(senses.astype(bool) & (values < _SYNONYM) & (least == 0))
-        differ = map(set.isdisjoint, senses[rows], self.each(self._senses, b[rows]))
+        differ = map(set.isdisjoint, senses[rows], self._apply(self._senses, b[rows]))
         least[rows[~np.fromiter(differ, bool, len(rows))]] = _SYNONYM
         for side in (left, right):
             side.values[least[side.rows] > 0] = 1
         return np.where(least, least, values), left, right
 
+    def _match_abbreviations(
+        self, own: Ints, other: Ints, ours: _WordMatches, theirs: _WordMatches
+    ) -> None:
+        """Count as matched each word that shortens a run of the other bag's words, and that run."""
+        rows = np.flatnonzero(np.diff(theirs.bounds) > 1)
+        shortened = self._apply(lambda bag: frozenset(self._abbreviations(bag)), other[rows])
+        has_none = map(frozenset.isdisjoint, shortened, self._apply(tuple, own[rows]))
+        for at in rows[~np.fromiter(has_none, bool, len(rows))].tolist():
+            runs = self._abbreviations(self.bags[other[at]])
+            for place, word in enumerate(self.bags[own[at]], ours.bounds[at]):
+                if word in runs and ours.values[place] < 1:
+                    ours.values[place] = 1
+                    theirs.values[theirs.bounds[at] :][runs[word]] = 1
+
     def left_over(self, bags: Ints, matches: _WordMatches, rows: Ints) -> Ints:
-        """For some rows of a comparison, the bag of the words that nothing matched."""
+        """Return for some rows of a comparison the bag of the words that nothing matched."""
         lacking = matches.values == 0
         counts = np.bincount(matches.rows, lacking, len(bags))[rows]
         found = np.where(counts, bags[rows], self.number(()))
-        for at in np.flatnonzero((counts > 0) & (counts < np.diff(matches.bounds)[rows])).tolist():
+        for at in where_true((counts > 0) & (counts < np.diff(matches.bounds)[rows])):
             bag, start = self.bags[found[at]], matches.bounds[rows[at]]
             found[at] = self.number((*compress(bag, lacking[start : start + len(bag)].tolist()),))
         return found
 
-    def shares(self, a: Ints, b: Ints) -> Floats:
-        """How much of each bag's weight the other accounts for: a row for `a`, and one for `b`."""
-        matched, whole = np.stack([side.weighed() for side in self._match(a, b)], axis=1)
+    def matched_shares(self, a: Ints, b: Ints) -> Floats:
+        """Return how much of each bag the other accounts for: a row for `a`, and one for `b`."""
+        matched, whole = np.stack(
+            [side.matched_and_whole() for side in self._match_words(a, b)], axis=1
+        )
         return np.divide(matched, whole, out=np.zeros(whole.shape), where=whole > 0)
 
-    def _match(self, a: Ints, b: Ints) -> tuple[_WordMatches, _WordMatches]:
-        lists, weights = (
-            Lists(np.array(self._bounds), np.array(self._items)),
-            np.array(self._weights),
-        )
-        left, right = (_WordMatches.unmatched(lists.chosen(bags), weights) for bags in (a, b))
-        hashes, initials, size = np.array(self._hashes), np.array(self._initials), len(weights)
+    def _match_words(self, a: Ints, b: Ints) -> tuple[_WordMatches, _WordMatches]:
+        """Return for both sides how well each word is matched by the best in the other bag."""
+        lists = Lists(np.array(self._bounds), np.array(self._items))
+        weights = np.array(self._weights)
+        left, right = (_WordMatches.unmatched(lists.take(bags), weights) for bags in (a, b))
+        hashes, initials = np.array(self._hashes), np.array(self._initials)
         starts, stops = right.bounds[left.rows], right.bounds[left.rows + 1]
         parts = 1 + int((stops - starts).sum()) // _WORD_PAIRS_AT_ONCE
         for some in np.array_split(np.arange(len(starts)), parts):
@@ -268,14 +305,14 @@ class _BagMatcher:
             near = np.flatnonzero(
                 (initials[x] == initials[y]) | self._linked[hashes[x] ^ hashes[y]]
             )
-            pairs, places = np.unique(x[near] * size + y[near], return_inverse=True)
-            values = self._alike(*np.divmod(pairs, size))[places]
+            firsts, seconds, places = distinct_pairs(x[near], y[near])
+            values = self._likenesses(firsts, seconds)[places]
             np.maximum.at(left.values, some[rows[near]], values)
             np.maximum.at(right.values, columns[near], values)
         return left, right
 
-    def _alike(self, a: Ints, b: Ints) -> Floats:
-        """How much each word accounts for the other."""
+    def _likenesses(self, a: Ints, b: Ints) -> Floats:
+        """Return `_likeness` for pairs of word numbers, calling it only where it may not be 0."""
         hashes, starts = np.array(self._hashes), np.array(self._starts)
         near = self._linked[hashes[a] ^ hashes[b]] | (starts[a] == starts[b])
         # RapidFuzz's ratio is never below difflib's, and is far quicker.
@@ -283,11 +320,12 @@ class _BagMatcher:
         near |= cpdist(*cut, scorer=ratio, score_cutoff=100 * _SPELLED_ALIKE - 1) > 0
         words = (map(self._words.__getitem__, side[near].tolist()) for side in (a, b))
         values = np.zeros(len(a))
-        values[near] = [*map(self._words_alike, *words)]
+        values[near] = [*map(self._likeness, *words)]
         return values
 
-    def _words_alike(self, a: str, b: str) -> float:
-        first, second = self._entry(a), self._entry(b)
+    def _likeness(self, a: str, b: str) -> float:
+        """Return how much one word accounts for another: as a form, synonym, variant or relative."""
+        first, second = self._facts(a), self._facts(b)
         if first.bases & second.bases:
             return 1.0
         if first.senses & second.senses:
@@ -298,6 +336,7 @@ class _BagMatcher:
         return _RELATIVE if are_related else 0.0
 
     def _look_up(self, word: str) -> _WordFacts:
+        """Return a word's base forms, senses and derived senses. Outside English it has none."""
         if (wordnet := self._wordnet) is None:
             return _WordFacts({word}, set(), set())
         bases = {word, *wordnet.morphology.base_forms(word, "n")}
@@ -308,7 +347,7 @@ class _BagMatcher:
 
 
 def _spelled_alike(a: str, b: str) -> bool:
-    """Whether words differ in an ending or a letter: `spine` and `spinal`, `colour` and `color`."""
+    """Return whether words differ in an ending or a letter, as `spine` and `spinal` do."""
     if a[0] != b[0] or (shorter := min(len(a), len(b))) < _STEM_LETTERS or not (a + b).isalpha():
         return False
     shared = max(_STEM_LETTERS, shorter - 2)
@@ -318,15 +357,15 @@ def _spelled_alike(a: str, b: str) -> bool:
     return SequenceMatcher(None, a, b).ratio() >= _SPELLED_ALIKE
 
 
-def _runs(words: Words) -> tuple[frozenset[str], dict[str, range]]:
-    """The words that join or abbreviate a run of these, such as `email` or `pc`, and where."""
+def _abbreviations(words: Words) -> dict[str, range]:
+    """Return each word that joins or shortens a run of these, such as `pc`, with that run."""
     runs: dict[str, range] = {}
     for start in reversed(range(len(words) - 1)):
         initials = "".join(word[0] for word in words[start:])
         for size in range(2, len(initials) + 1):
             runs[initials[:size]] = range(start, start + size)
         runs[words[start] + words[start + 1]] = range(start, start + 2)
-    return frozenset(runs), runs
+    return runs
 
 
 class _Terms(NamedTuple):
@@ -336,8 +375,9 @@ class _Terms(NamedTuple):
     context: Ints
     children: Ints
 
-    def chosen(self, places: Ints) -> "_Terms":
-        return _Terms(self.labels.chosen(places), self.context[places], self.children[places])
+    def take(self, places: Ints) -> "_Terms":
+        """Return the terms at these places."""
+        return _Terms(self.labels.take(places), self.context[places], self.children[places])
 
 
 class Examiner:
@@ -350,10 +390,14 @@ class Examiner:
         self._rivals: dict[tuple[_LabelIndex, End], tuple[float, float]] = {}
 
     def evidence(self, couples: Sequence[Couple]) -> Floats:
-        """A row for each couple, with a column for each of `WEIGHTS`."""
-        (lefts, left_at), (rights, right_at) = map(_distinct_ends, zip(*couples, strict=True))
-        a = self._terms([self._left.profile(e.concepts, e.label) for e in lefts]).chosen(left_at)
-        b = self._terms([self._right.profile(e.concepts, e.label) for e in rights]).chosen(right_at)
+        """Return a row for each couple, with a column for each of `WEIGHTS`."""
+        (lefts, left_at), (rights, right_at) = map(factorize, zip(*couples, strict=True))
+        a = self._number_bags([self._left.words_of_term(e.concepts, e.label) for e in lefts]).take(
+            left_at
+        )
+        b = self._number_bags(
+            [self._right.words_of_term(e.concepts, e.label) for e in rights]
+        ).take(right_at)
         likeness, left_over, right_over = self._closest_labels(a, b)
         context, children = self._overlaps(a, b)
         is_equal = likeness > 1 - _ROUNDING
@@ -367,27 +411,28 @@ class Examiner:
         outdone = (best > likeness + _ROUNDING) | fits_better
         clash = (np.array([left_over, right_over]) != self._matcher.number(())).all(0)
         implied = np.maximum(
-            self._matcher.shares(left_over, b.context)[0],
-            self._matcher.shares(right_over, a.context)[0],
+            self._matcher.matched_shares(left_over, b.context)[0],
+            self._matcher.matched_shares(right_over, a.context)[0],
         )
         equal, taken = is_equal & ~outdone.any(0), (outdone & (best > 1 - _ROUNDING)).any(0)
         columns = likeness, equal, clash, outdone.sum(0), taken, context * ~clash, children, implied
         return np.column_stack(columns)
 
-    def _terms(self, profiles: list[_TermWords]) -> _Terms:
+    def _number_bags(self, term_words: list[_TermWords]) -> _Terms:
+        """Return the terms with each bag of words as its number in the matcher."""
         number = self._matcher.number
         return _Terms(
-            Lists.of([[*map(number, each.labels)] for each in profiles]),
-            np.array([number(each.context) for each in profiles], np.int64),
-            np.array([number(each.children) for each in profiles], np.int64),
+            Lists.of([[*map(number, each.labels)] for each in term_words]),
+            np.array([number(each.context) for each in term_words], np.int64),
+            np.array([number(each.children) for each in term_words], np.int64),
         )
 
     def _closest_labels(self, a: _Terms, b: _Terms) -> tuple[Floats, Ints, Ints]:
-        """How alike each couple's closest labels are, and the words of each that are left over."""
+        """Return how alike each couple's closest labels are, and each one's left-over words."""
         matcher, couples = self._matcher, np.arange(len(a.context))
         owners, *labels = a.labels.cross(couples, couples, b.labels)
         values, *matches = matcher.compare(*labels)
-        best = best_of(values, owners, len(couples))
+        best = GroupBy(owners, len(couples)).best(values)
         rows = np.flatnonzero(values > best[owners] - _ROUNDING)
         spare = np.array([matcher.left_over(*e, rows) for e in zip(labels, matches, strict=True)])
         # Of equally close labels, those whose left-over words sort last are taken.
@@ -400,27 +445,28 @@ class Examiner:
         return best, once[last // len(ordered)], once[last % len(ordered)]
 
     def _overlaps(self, a: _Terms, b: _Terms) -> tuple[Floats, Floats]:
-        """How alike each two terms' contexts are, and their children."""
-        shares = self._matcher.shares
+        """Return how alike each two terms' contexts are, and their children."""
+        shares = self._matcher.matched_shares
         return shares(a.context, b.context).mean(0), shares(a.children, b.children).mean(0)
 
     def _rivals_of(
         self, ends: list[End], equalled: Ints, own: _LabelIndex, other: _LabelIndex
     ) -> Floats:
-        """For each end, how alike the closest label in the other ontology is, and a homonym's fit.
+        """Return by end how alike the other ontology's closest label is, and a homonym's fit.
 
-        That is 0 unless several terms there have the very label. It is then how well the best
+        The fit is 0 unless several terms there have the very label. It is then how well the best
         one's neighbours fit. It matters only for the `equalled` ends, whose partner has their
         label, so any other end needs no search once its label is seen there.
         """
 
         def is_settled(end: End) -> bool:
-            labels = own.profile(end.concepts, end.label).labels[:_MAX_SEARCHES]
-            return any(other.has(words, bool(end.is_property)) for words in labels)
+            """Return whether the other ontology has one of the end's labels as it stands."""
+            labels = own.words_of_term(end.concepts, end.label).labels[:_MAX_SEARCHES]
+            return any(other.has_label(words, bool(end.is_property)) for words in labels)
 
         new = [
             end
-            for end, needs_fit in zip(ends, present(equalled, len(ends)).tolist(), strict=True)
+            for end, needs_fit in zip(ends, mask_of(equalled, len(ends)).tolist(), strict=True)
             if (own, end) not in self._rivals and (needs_fit or not is_settled(end))
         ]
         for start in range(0, len(new), _TERMS_AT_ONCE):
@@ -430,9 +476,10 @@ class Examiner:
         return np.array([self._rivals.get((own, end), (1.0, 0.0)) for end in ends])
 
     def _find_rivals(self, ends: list[End], own: _LabelIndex, other: _LabelIndex) -> Floats:
-        profiles = [own.profile(end.concepts, end.label) for end in ends]
+        """Search the other ontology, and return the two figures of `_rivals_of` as two rows."""
+        term_words = [own.words_of_term(end.concepts, end.label) for end in ends]
         searches = [
-            (at, w) for at, each in enumerate(profiles) for w in each.labels[:_MAX_SEARCHES]
+            (at, w) for at, each in enumerate(term_words) for w in each.labels[:_MAX_SEARCHES]
         ]
         nearest = Lists.of([other.nearest(words) for _, words in searches])
         search, places = nearest.members(np.arange(len(searches)))
@@ -445,14 +492,7 @@ class Examiner:
         size = len(other.ontology)
         equal = distinct((owners * size + other.owners[places])[values > 1 - _ROUNDING])
         whose, homonyms = np.divmod(equal[np.bincount(equal // size)[equal // size] > 1], size)
-        theirs = self._terms([other.profile((each,)) for each in homonyms.tolist()])
-        fits = np.maximum(*self._overlaps(self._terms(profiles).chosen(whose), theirs))
-        found = [best_of(values, owners, len(ends)), best_of(fits, whose, len(ends))]
+        theirs = self._number_bags([other.words_of_term((each,)) for each in homonyms.tolist()])
+        fits = np.maximum(*self._overlaps(self._number_bags(term_words).take(whose), theirs))
+        found = [GroupBy(owners, len(ends)).best(values), GroupBy(whose, len(ends)).best(fits)]
         return np.nan_to_num(found)
-
-
-def _distinct_ends(ends: Sequence[End]) -> tuple[list[End], Ints]:
-    """Each end once, and the place of every end among those."""
-    places: dict[End, int] = defaultdict(count().__next__)
-    found = np.fromiter(map(places.__getitem__, ends), np.int64, len(ends))
-    return [*places], found

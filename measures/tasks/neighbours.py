@@ -12,7 +12,7 @@ from typing import Any
 from corpus_engine import InputError
 from corpus_engine.sources import SourceLike
 from corpus_engine.units import OCCURRENCES
-from measures.batch import Batch, Measure
+from measures.batch import Measure
 from measures.counts import folded
 from measures.experiments import experiment
 from measures.results import Table
@@ -23,8 +23,8 @@ from measures.scoring import Run, notes_of
 DEFAULT_MEASURE = "relatedness"
 MAX_NEIGHBOURS = 1000
 COLUMNS = ("term", "measure", "value", "hits")
-_CANDIDATES = 100
-"""From each of the three origins, besides one for each neighbour that is wanted."""
+_ORIGINS, _CANDIDATES = 3, 100
+"""Each of so many origins gives so many candidates, and one for each neighbour that is wanted."""
 _LEADS = 10
 """The best of the first candidates, whose vectors give more."""
 _PHRASE_WORDS = 50
@@ -78,9 +78,7 @@ class _Search:
 
     def __init__(self, text: str, run: Run, width: int, min_hits: int | None) -> None:
         self._text, self._run, self._width = text, run, width
-        self._handed_on: dict[type, Any] = {}
-        self._start = self._batch([text])
-        self._shared = self._start.shared(BatchTerms)
+        self._shared = self._resolve([text])
         (self._term,) = self._shared.terms
         self._forms: dict[str, frozenset[str]] = {}
         self.min_hits = min_hits or self._default_min_hits()
@@ -88,18 +86,20 @@ class _Search:
 
     def note(self) -> str:
         """Return the measure's note on the term, or raise an error if it has no answer."""
-        (scorer,) = self._start.scorers(self._run.measures)
+        (scorer,) = self._run.scorers([(self._text, self._text)])
         note = notes_of(scorer).get(0, "")
         if math.isnan(scorer.values[0]):
             raise InputError(f"{scorer.measure.name} has no answer: {note}.")
         return note
 
     def closest(self, limit: int) -> list[str]:
-        self._score(self._in_vectors([self._text]) + self._in_ontology())
-        self._score(self._in_vectors([self._text, *islice(self._ranked(), _LEADS)]))
-        return list(islice(self._ranked(), limit))
+        """Return the best candidates, after a round from the term and one from the best so far."""
+        self._score(self._from_vectors([self._text]) + self._from_ontology())
+        self._score(self._from_vectors([self._text, *islice(self._best_first(), _LEADS)]))
+        return list(islice(self._best_first(), limit))
 
     def hits(self, texts: list[str]) -> dict[str, int]:
+        """Return the count of each text, as it is written."""
         return dict(zip(texts, self._run.source.count_many((t,) for t in texts), strict=True))
 
     def _default_min_hits(self) -> int:
@@ -110,13 +110,11 @@ class _Search:
         usual = max(_FEWEST_HITS, tokens / _TOKENS_A_HIT)
         return max(1, int(min(usual, own / _MOST_TIMES_RARER)))
 
-    def _batch(self, texts: list[str]) -> Batch:
-        pairs = [(self._text, text) for text in texts]
-        batch = Batch.of(pairs, self._run.source, self._run.settings)
-        batch.handed_on = self._handed_on
-        return batch
+    def _resolve(self, texts: list[str]) -> BatchTerms:
+        """Return the term that was asked about and some texts, as resolved terms."""
+        return BatchTerms(self._run.batch_of((self._text, text) for text in texts))
 
-    def _ranked(self) -> Iterator[str]:
+    def _best_first(self) -> Iterator[str]:
         """Yield the candidates, best first, without other forms of one that came before."""
         sign, taken = 1 if self._run.measures[0].distance else -1, set(self._term.forms)
         if self._term.is_phrase and self._term.occurrences:  # They meet it only by being in it.
@@ -126,17 +124,16 @@ class _Search:
                 taken |= self._forms[word]
                 yield word
 
-    def _in_vectors(self, texts: list[str]) -> list[str]:
+    def _from_vectors(self, texts: list[str]) -> list[str]:
         """Return the weightiest new words of the texts' vectors, or all words of a small corpus."""
-        maker = self._shared.vectors
-        words = maker.columns.words
-        if maker.columns.ranked <= 3 * self._width:
-            return self._frequent(words[: maker.columns.ranked])
-        vectors = maker.of(self._batch(texts).shared(BatchTerms).terms, RelatednessScorer.kind)
-        weightiest = vectors.total().strongest()
+        columns = self._shared.vectors.columns
+        if len(columns.ranks) <= _ORIGINS * self._width:
+            return self._keep_frequent(list(columns.ranks))
+        vectors = self._shared.vectors.of(self._resolve(texts).terms, RelatednessScorer.kind)
+        words = (columns.words[at] for at in vectors.total().largest_first().columns.tolist())
         tried = self._term.forms.union(*self._forms.values())
-        fresh = (words[at] for at in weightiest.columns.tolist() if words[at] not in tried)
-        found = self._frequent(list(islice(fresh, _MOST_LABELS)))[: self._width]
+        fresh = (word for word in words if word not in tried)
+        found = self._keep_frequent(list(islice(fresh, _MOST_LABELS)))[: self._width]
         return found + self._phrases_of(found[:_PHRASE_WORDS])
 
     def _phrases_of(self, words: list[str]) -> list[str]:
@@ -145,31 +142,34 @@ class _Search:
             return []
         lemmas = self._as_lemmas(words)
         phrases = (f"{first} {second}" for first, second in permutations(lemmas, 2))
-        return self._frequent(list(filter(ontology.concepts_of, phrases)))
+        return self._keep_frequent(list(filter(ontology.concepts_of, phrases)))
 
-    def _in_ontology(self) -> list[str]:
+    def _from_ontology(self) -> list[str]:
+        """Return the nearest labels around the term that the corpus has often enough."""
         labels = islice(_labels_around(self._term), _MOST_LABELS)
         phrases = (folded(label, self._run.source.token_rule) for label in labels)
-        return self._frequent(list(filter(None, phrases)))[: self._width]
+        return self._keep_frequent(list(filter(None, phrases)))[: self._width]
 
-    def _frequent(self, texts: list[str]) -> list[str]:
+    def _keep_frequent(self, texts: list[str]) -> list[str]:
+        """Return the texts that have at least `min_hits`."""
         return [text for text, hits in self.hits(texts).items() if hits >= self.min_hits]
 
     def _score(self, candidates: list[str]) -> None:
+        """Add to `values` the scores of the candidates that are new and have one."""
         words = [word for word in self._as_lemmas(candidates) if word not in self._forms]
         if not words:
             return
         self._forms.update(zip(words, self._shared.resolver.forms(words), strict=True))
-        (scorer,) = self._batch(words).scorers(self._run.measures)
+        (scorer,) = self._run.scorers((self._text, word) for word in words)
         scored = zip(words, scorer.values.tolist(), strict=True)
         self.values |= {word: value for word, value in scored if math.isfinite(value)}
 
     def _as_lemmas(self, words: list[str]) -> list[str]:
-        """Return `wheel` for `wheels`, if the corpus has that too."""
+        """Return the distinct base forms: `wheel` for `wheels`, if the corpus has that too."""
         ontology = self._run.settings.ontologies[0]
         found = [None if ontology is None else ontology.find(word) for word in words]
         lemmas = {word: term.label for word, term in zip(words, found, strict=True) if term}
-        usable = set(self._frequent([*lemmas.values()]))
+        usable = set(self._keep_frequent([*lemmas.values()]))
         return list(dict.fromkeys(lemmas[w] if lemmas.get(w) in usable else w for w in words))
 
 

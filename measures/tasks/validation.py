@@ -1,12 +1,11 @@
 """Judges mappings between two ontologies, and with a reference, how good that judgement is."""
 
-import logging
 import math
 import os
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
-from itertools import chain, compress, count, product
+from itertools import chain, compress, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +16,12 @@ from corpus_engine.paths import PathLike
 from corpus_engine.protocols import Progress, Source
 from corpus_engine.sources import SourceLike, as_source
 from corpus_engine.tabular import Columns, input_facts
-from measures.arrays import Floats, Lists, Mask, best_of, mean_of, present
+from measures.arrays import Floats, GroupBy, Lists, Mask, distinct_pairs, factorize
 from measures.experiments import experiment, note_rows
 from measures.ontology import Ontology, OntologyLike, load_ontology
 from measures.results import Row, Table
 from measures.scoring import Run
-from measures.settings import NO_ONTOLOGY
+from measures.settings import NO_ONTOLOGY, log_loading_notes
 from measures.tasks.mapping_evidence import Examiner, confidence
 from measures.tasks.mappings import (
     BROAD,
@@ -47,10 +46,13 @@ _COUPLES_AT_ONCE = 20_000
 _FOLDS = 5
 _NO_COUNT = "the source failed to give a count"
 
-Judgement = tuple[float, float, str]
-"""A mapping's value, its `rel`, and a note."""
-_Batches = Iterator[tuple[list[int], list[Couple]]]
-"""Readings, and for each the place of its mapping. No mapping spans two batches."""
+
+class Judgement(NamedTuple):
+    """The confidence in a mapping, the `rel` of its terms, and a note."""
+
+    value: float = math.nan
+    rel: float = math.nan
+    note: str = ""
 
 
 class Validation(Table):
@@ -62,6 +64,7 @@ class Validation(Table):
 
     @property
     def table(self) -> Table:
+        """The rows that the command prints: with `summary`, those of `quality`."""
         return self.quality if self.is_summary and self.quality else self
 
 
@@ -84,7 +87,7 @@ def validate(
     encoding: str | None = None,
     progress: Progress | None = None,
 ) -> Validation:
-    """A row for each mapping, in input order. One that cannot be judged has `valid` None.
+    """Return a row for each mapping, in input order. One that cannot be judged has `valid` None.
 
     `mappings` and `reference` are files, or pairs of a term in `left` and a term in `right`.
     `reference` lists the true mappings, and `summary` makes the report on them the `.table`.
@@ -98,7 +101,7 @@ def validate(
     if summary and reference is None:
         raise InputError("`summary` needs the true mappings. Name them with `reference`.")
     source = as_source(source, unit)
-    ontologies = _ontologies(left, right, language, encoding)
+    ontologies = _load_both(left, right, language, encoding)
     named = (mappings, reference, left, right, source.location)
     inputs = [each for each in named if isinstance(each, str | os.PathLike)]
     if sssom is not None:
@@ -109,19 +112,21 @@ def validate(
     for name, each in read.items():
         note_rows(name, each.plain())
     ends = resolve_ends(given, *ontologies)
-    judgements = _Judge(*ontologies, source, method).judge(given.mappings, ends, progress)
-    rows = [_row(*pair, each, threshold) for pair, each in zip(ends, judgements, strict=True)]
+    judgements = _judge(given.mappings, ends, ontologies, source, method, progress)
+    rows = [
+        _mapping_row(*pair, each, threshold) for pair, each in zip(ends, judgements, strict=True)
+    ]
     facts = source.provenance() | input_facts(*filter(None, (e.origin for e in read.values())))
     facts["settings"] = {"method": method, "threshold": threshold, "language": language}
     facts["left"], facts["right"] = (ontology.provenance() for ontology in ontologies)
     table = Validation(rows, COLUMNS, facts)
     if true is not None:
-        truth = _truth(given, ends, true, resolve_ends(true, *ontologies))
+        truth = _in_reference(given, ends, true, resolve_ends(true, *ontologies))
         for row, is_true in zip(table, truth.tolist(), strict=True):
             row["reference"] = is_true
         table.columns.insert(table.columns.index("valid") + 1, "reference")
         values = np.array(table.column("value"), float)
-        table.quality = Table(_report(values, threshold, ends, truth), provenance=facts)
+        table.quality = Table(_quality_rows(values, threshold, ends, truth), provenance=facts)
         table.provenance["quality"], table.is_summary = list(table.quality), summary
     if sssom is not None:
         with writing(sssom, force=force, inputs=inputs) as scratch:
@@ -129,108 +134,92 @@ def validate(
     return table
 
 
-def _ontologies(
+def _load_both(
     left: OntologyLike, right: OntologyLike, language: str, encoding: str | None
 ) -> tuple[Ontology, Ontology]:
     """Load both sides, once if they are the same, and tell the user what loading found."""
     loaded = {name: load_ontology(name, language, encoding=encoding) for name in (left, right)}
     for name, ontology in loaded.items():
-        for note in ontology.notes if ontology is not name else ():
-            logging.getLogger("hitcount").info("%s: %s", ontology.name, note)
+        if ontology is not name:
+            log_loading_notes(ontology)
     return loaded[left], loaded[right]
 
 
-class _Judge:
-    """Judges mappings by one method. One that can be read in several ways gets the best of them."""
-
-    def __init__(self, left: Ontology, right: Ontology, source: Source, method: str) -> None:
-        self._left, self._source = left, source
-        self._examiner = Examiner(left, right) if method == "evidence" else None
-        self._senses, self._generalisations = cache(End.senses), cache(End.generalisations)
-
-    def judge(
-        self, mappings: list[Mapping], ends: list[Couple], progress: Progress | None
-    ) -> list[Judgement]:
-        best = [*map(self._without_evidence, mappings)]
-        batches = self._batches(mappings, ends, [not note for *_, note in best], progress)
-        judged = (
-            self._by_evidence(batches, self._examiner) if self._examiner else self._by_rel(batches)
-        )
-        for owner, found in judged:
-            # A reading with no count might have been the best, so it leaves no answer.
-            value, _, note = best[owner]
-            is_first = math.isnan(value) and note != _NO_COUNT
-            if is_first or found[0] > value or found[2] == _NO_COUNT:
-                best[owner] = found
-        return best
-
-    def _batches(
-        self,
-        mappings: list[Mapping],
-        ends: list[Couple],
-        wanted: list[bool],
-        progress: Progress | None,
-    ) -> _Batches:
-        owners: list[int] = []
-        couples: list[Couple] = []
-        for at, mapping in enumerate(mappings):
-            if wanted[at]:
-                couples += self._readings(mapping, *ends[at])
-                owners += [at] * (len(couples) - len(owners))
-            if len(couples) >= _COUPLES_AT_ONCE or (couples and at + 1 == len(mappings)):
-                yield owners, couples
-                owners, couples = [], []
-                if progress:
-                    progress(at + 1, len(mappings))
-
-    def _without_evidence(self, mapping: Mapping) -> Judgement:
-        """The judgement of a mapping that needs no evidence, or that none can settle."""
-        if mapping.is_trivial:
-            return 1.0, math.nan, f"everything is under {mapping.object}"
-        if mapping.negated or (mapping.relation is None and self._examiner):
-            claim = f"not {mapping.predicate}" if mapping.negated else mapping.predicate
-            note = f'"{claim}" is neither an equivalence nor a subsumption, so it is not judged'
-            return math.nan, math.nan, note
-        return math.nan, math.nan, ""
-
-    def _readings(self, mapping: Mapping, subject: End, object: End) -> Iterator[Couple]:
-        """Each couple of senses. A term is narrower than what a generalisation of it equals."""
-        relation = mapping.relation if self._examiner else None
-        subjects = (self._generalisations if relation == BROAD else self._senses)(subject)
-        objects = (self._generalisations if relation == NARROW else self._senses)(object)
-        is_turned = subject.ontology is not self._left
-        return product(objects, subjects) if is_turned else product(subjects, objects)
-
-    def _by_rel(self, batches: _Batches) -> Iterator[tuple[int, Judgement]]:
-        """Judge every reading by `rel`."""
-        for owners, couples in batches:
-            for owner, (rel, note) in zip(owners, relatedness(couples, self._source), strict=True):
-                yield owner, (rel, rel, note)
-
-    def _by_evidence(
-        self, batches: _Batches, examiner: Examiner
-    ) -> Iterator[tuple[int, Judgement]]:
-        """Judge each mapping's best reading. `rel` has no part in the value, so it comes last."""
-        is_property, chosen = cache(lambda end: end.is_property), []
-        for owners, couples in batches:
-            kinds = np.array([*map(is_property, chain.from_iterable(couples))], float)
-            differ = kinds[::2] + kinds[1::2] == 1
-            values = np.where(differ, 0, confidence(examiner.evidence(couples)))
-            firsts = np.flatnonzero(np.diff(owners, prepend=-1))
-            best = np.lexsort((-values, np.array(owners)))[firsts].tolist()
-            chosen += [(couples[at], owners[at], float(values[at]), differ[at]) for at in best]
-        for start in range(0, len(chosen), _COUPLES_AT_ONCE):
-            some = chosen[start : start + _COUPLES_AT_ONCE]
-            related = relatedness([each[0] for each in some], self._source)
-            for (_, owner, value, is_mixed), (rel, note) in zip(some, related, strict=True):
-                remark = f"{note} for rel" if note == _NO_COUNT else ""
-                yield (
-                    owner,
-                    (value, rel, "only one of the two is a property" if is_mixed else remark),
-                )
+def _judge(
+    mappings: list[Mapping],
+    ends: list[Couple],
+    ontologies: tuple[Ontology, Ontology],
+    source: Source,
+    method: str,
+    progress: Progress | None,
+) -> list[Judgement]:
+    """Return each mapping's judgement: that of its best reading, if it has several."""
+    examiner = Examiner(*ontologies) if method == "evidence" else None
+    senses, generalisations = cache(End.senses), cache(End.generalisations)
+    judgements = [_without_evidence(mapping, bool(examiner)) for mapping in mappings]
+    owners: list[int] = []
+    couples: list[Couple] = []
+    for at, (mapping, (subject, object)) in enumerate(zip(mappings, ends, strict=True)):
+        if not judgements[at].note:
+            # A term is narrower than whatever a generalisation of it equals.
+            relation = mapping.relation if examiner else None
+            subjects = (generalisations if relation == BROAD else senses)(subject)
+            objects = (generalisations if relation == NARROW else senses)(object)
+            is_turned = subject.ontology is not ontologies[0]
+            couples += product(objects, subjects) if is_turned else product(subjects, objects)
+            owners += [at] * (len(couples) - len(owners))
+        if len(couples) >= _COUPLES_AT_ONCE or (couples and at + 1 == len(mappings)):
+            for owner, found in _best_readings(owners, couples, source, examiner):
+                judgements[owner] = found
+            owners, couples = [], []
+            if progress:
+                progress(at + 1, len(mappings))
+    return judgements
 
 
-def _row(subject: End, object: End, judgement: Judgement, threshold: float) -> Row:
+def _without_evidence(mapping: Mapping, needs_relation: bool) -> Judgement:
+    """Return the judgement, with a note, of a mapping that evidence cannot settle; or a blank."""
+    if mapping.is_trivial:
+        return Judgement(1.0, note=f"everything is under {mapping.object}")
+    if mapping.negated or (mapping.relation is None and needs_relation):
+        claim = f"not {mapping.predicate}" if mapping.negated else mapping.predicate
+        note = f'"{claim}" is neither an equivalence nor a subsumption, so it is not judged'
+        return Judgement(note=note)
+    return Judgement()
+
+
+def _best_readings(
+    owners: list[int], couples: list[Couple], source: Source, examiner: Examiner | None
+) -> Iterator[tuple[int, Judgement]]:
+    """Yield each mapping's number with the judgement of its best couple, by evidence or by `rel`.
+
+    `owners` has the mapping of each couple, in rising order.
+    """
+
+    def best_rows(values: Floats) -> list[int]:
+        return np.lexsort((-values, np.array(owners)))[np.diff(owners, prepend=-1) != 0].tolist()
+
+    if examiner is None:
+        related = relatedness(couples, source)
+        # A reading with no count might have been the best, so it leaves no answer.
+        for at in best_rows(np.array([math.inf if n == _NO_COUNT else r for r, n in related])):
+            yield owners[at], Judgement(related[at][0], *related[at])
+        return
+    is_property = cache(lambda end: end.is_property)
+    kinds = np.array([*map(is_property, chain.from_iterable(couples))], float)
+    is_mixed = kinds[::2] + kinds[1::2] == 1
+    values = np.where(is_mixed, 0, confidence(examiner.evidence(couples)))
+    best = best_rows(values)  # `rel` has no part in the value, so only these need it.
+    for at, (rel, note) in zip(
+        best, relatedness([couples[at] for at in best], source), strict=True
+    ):
+        remark = f"{note} for rel" if note == _NO_COUNT else ""
+        remark = "only one of the two is a property" if is_mixed[at] else remark
+        yield owners[at], Judgement(float(values[at]), rel, remark)
+
+
+def _mapping_row(subject: End, object: End, judgement: Judgement, threshold: float) -> Row:
+    """Return the row of one judged mapping."""
     value, rel, note = judgement
     notes = [
         end.note or f"{end.given} has no word"
@@ -250,13 +239,13 @@ def _row(subject: End, object: End, judgement: Judgement, threshold: float) -> R
 
 
 def relatedness(couples: Sequence[Couple], source: Source) -> list[tuple[float, str]]:
-    """`rel` and a note for each couple. Where the corpus lacks the labels, their words stand in."""
+    """Return each couple's `rel` with a note. Words stand in for labels that the corpus lacks."""
     name = cache(lambda end: end.ontology.id(end.concepts[0]) if end.concepts else end.label)
     options = {"ontology": couples[0][0].ontology, "right": couples[0][1].ontology}
     pairs = [(name(left), name(right)) for left, right in couples]
     values, missing = _scores(Run("rel", source, None, options), pairs)
     unseen = np.isnan(values) & ~missing
-    values[unseen], missing[unseen] = _from_words([*compress(couples, unseen.tolist())], source)
+    values[unseen], missing[unseen] = _rel_of_words([*compress(couples, unseen.tolist())], source)
     notes = np.full(len(couples), "", object)
     notes[unseen] = "the source lacks a label, so its words were counted"
     notes[np.isnan(values)] = "the source has no counts for the labels or their words"
@@ -265,37 +254,38 @@ def relatedness(couples: Sequence[Couple], source: Source) -> list[tuple[float, 
 
 
 def _scores(run: Run, pairs: list[tuple[str, str]]) -> tuple[Floats, Mask]:
-    """The score of each pair, and whether the source failed to give one of its counts."""
+    """Return the score of each pair, and whether the source failed to give one of its counts."""
     scored = [(scorer.values, scorer.missing) for _, (scorer,) in run.batches(pairs)]
     values, missing = zip((np.empty(0), np.empty(0, bool)), *scored, strict=True)
     return np.concatenate(values), np.concatenate(missing)
 
 
-def _from_words(couples: list[Couple], source: Source) -> tuple[Floats, Mask]:
-    """The mean, over the words of both labels, of the best `relweb` with a word of the other."""
-    numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    numbered = cache(lambda label: [numbers[word] for word in words_of(label, source.token_rule)])
-    labels = Lists.of([numbered(end.label) for couple in couples for end in couple])
-    lefts = np.arange(0, 2 * len(couples), 2)
-    owners, a, b = labels.numbered().cross(lefts, lefts + 1)
-    words = np.array([*numbers], object)
-    pairs, places = np.unique(labels.items[a] * len(words) + labels.items[b], return_inverse=True)
-    first, second = np.divmod(pairs, max(len(words), 1))
-    relweb, missing, differ = np.ones(len(pairs)), np.zeros(len(pairs), bool), first != second
-    asked = [*zip(words[first[differ]], words[second[differ]], strict=True)]
+def _rel_of_words(couples: list[Couple], source: Source) -> tuple[Floats, Mask]:
+    """Return a stand-in for each couple's `rel`, and whether the source failed to give a count.
+
+    It is the mean, over the words of both labels, of the best `relweb` with a word of the other.
+    """
+    labels = [words_of(end.label, source.token_rule) for couple in couples for end in couple]
+    words, numbers = factorize(chain.from_iterable(labels))
+    places = Lists(np.cumsum([0, *map(len, labels)]), np.arange(len(numbers)))
+    lefts = np.arange(0, len(labels), 2)
+    owners, a, b = places.cross(lefts, lefts + 1)
+    first, second, pair_of = distinct_pairs(numbers[a], numbers[b])
+    relweb, missing, differ = np.ones(len(first)), np.zeros(len(first), bool), first != second
+    texts = np.array(words, object)
+    asked = [*zip(texts[first[differ]], texts[second[differ]], strict=True)]
     run = Run("relweb", source, None, {"ontology": NO_ONTOLOGY})
     relweb[differ], missing[differ] = _scores(run, asked)
-    best = best_of(np.tile(relweb[places], 2), np.concatenate([a, b]), len(labels.items))
-    whose, known = labels.places(np.arange(2 * len(couples)))[0] // 2, ~np.isnan(best)
-    with np.errstate(invalid="ignore"):
-        means = mean_of(best[known], whose[known], len(couples))
-    return means, present(owners[missing[places]], len(couples))
+    best = GroupBy(np.append(a, b), len(numbers)).best(np.tile(relweb[pair_of], 2))
+    known = ~np.isnan(best)
+    means = GroupBy(places.owners[known] // 2, len(couples)).mean(best[known])
+    return means, GroupBy(owners, len(couples)).any(missing[pair_of])
 
 
-def _truth(
+def _in_reference(
     given: MappingSet, ends: list[Couple], true: MappingSet, true_ends: list[Couple]
 ) -> Mask:
-    """Which of the given mappings the reference has, however it spells and orders their terms."""
+    """Return which mappings the reference has, however it spells and orders their terms."""
     known = {
         claim
         for mapping, pair in zip(true.mappings, true_ends, strict=True)
@@ -309,6 +299,7 @@ def _claims(names: MappingSet, mapping: Mapping, ends: Couple) -> Iterator[Hasha
     """Yield what a mapping may claim, in a form that is the same for every spelling."""
 
     def meanings(end: End) -> list[Hashable]:
+        """Return an end's concepts, or its name in full if the ontology lacks it."""
         return [(end.ontology.checksum, c) for c in end.concepts] or [names.expand(end.given)]
 
     subjects, objects = map(meanings, ends)
@@ -321,13 +312,13 @@ def _claims(names: MappingSet, mapping: Mapping, ends: Couple) -> Iterator[Hasha
             yield subject, mapping.predicate, object
 
 
-def _report(values: Floats, threshold: float, ends: list[Couple], truth: Mask) -> list[Row]:
-    """A row each for the threshold in use, the calibrated one and the plain baseline."""
+def _quality_rows(values: Floats, threshold: float, ends: list[Couple], truth: Mask) -> list[Row]:
+    """Return a row each for the threshold in use, the calibrated one and the plain baseline."""
     equal = np.array([have_equal_labels(*pair) for pair in ends], bool)
     rules = {"in use": (threshold, values, values >= threshold)}
     best = best_threshold(values, truth)
     if min(truth.sum(), (~truth).sum()) >= 2 and not math.isnan(best):
-        rules["calibrated"] = best, values, _cross_validated(values, truth)
+        rules["calibrated"] = best, values, _cross_validate(values, truth)
     rules["equal labels"] = math.nan, equal.astype(float), equal
     return [
         {"rule": rule, "threshold": cut, **quality(scores, accepted, truth)}
@@ -336,12 +327,12 @@ def _report(values: Floats, threshold: float, ends: list[Couple], truth: Mask) -
 
 
 def have_equal_labels(a: End, b: End) -> bool:
-    """Whether the preferred labels have the same tokens."""
+    """Return whether the preferred labels have the same tokens."""
     return bool(tokens(a.label)) and tokens(a.label) == tokens(b.label)
 
 
 def quality(values: Floats, accepted: Mask, truth: Mask) -> Row:
-    """Accuracy, precision, recall and AUC. A mapping with no score is rejected and ranked last."""
+    """Return accuracy, precision, recall and AUC. A mapping with no score is ranked last."""
     hits = int((accepted & truth).sum())
     return {
         "mappings": len(truth),
@@ -354,7 +345,7 @@ def quality(values: Floats, accepted: Mask, truth: Mask) -> Row:
 
 
 def auc(values: Floats, truth: Mask) -> float:
-    """The chance that a true mapping scores above a wrong one. A tie counts half."""
+    """Return the chance that a true mapping scores above a wrong one. A tie counts half."""
     values = np.where(np.isnan(values), -np.inf, values)
     true, wrong = values[truth], np.sort(values[~truth])
     below = np.searchsorted(wrong, true, "left") + np.searchsorted(wrong, true, "right")
@@ -362,7 +353,7 @@ def auc(values: Floats, truth: Mask) -> float:
 
 
 def best_threshold(values: Floats, truth: Mask) -> float:
-    """The most accurate threshold, between two scores; `nan` without true and wrong mappings."""
+    """Return the most accurate threshold, or `nan` unless true and wrong mappings have scores."""
     scored = ~np.isnan(values)
     levels, level = np.unique(values[scored], return_inverse=True)
     if truth[scored].all() or not truth[scored].any():
@@ -372,8 +363,8 @@ def best_threshold(values: Floats, truth: Mask) -> float:
     return float(cuts[np.argmax(np.cumsum([0, *gains]))])
 
 
-def _cross_validated(values: Floats, truth: Mask) -> Mask:
-    """Each mapping judged at the threshold that is best for the folds that it is not in."""
+def _cross_validate(values: Floats, truth: Mask) -> Mask:
+    """Return each mapping's verdict at the threshold that is best for the other folds."""
     folds = np.empty(len(values), int)
     shuffled = np.random.default_rng(0).permutation(len(values))
     folds[shuffled[np.argsort(truth[shuffled], kind="stable")]] = np.arange(len(values)) % _FOLDS
@@ -382,4 +373,5 @@ def _cross_validated(values: Floats, truth: Mask) -> Mask:
 
 
 def _ratio(part: float, whole: float) -> float:
+    """Return `part / whole`, or `nan` if the whole is 0."""
     return float(part / whole) if whole else math.nan

@@ -24,9 +24,9 @@ from measures.tasks.disambiguation.knowledge import Knowledge
 from measures.tasks.disambiguation.ranking import (
     Mark,
     accuracy_rows,
-    mark,
-    prepare,
-    rank,
+    mark_answer,
+    open_knowledge,
+    rank_senses,
     right_senses,
 )
 from scripts.benchmarks.timing import DATA, duration, print_table, timed
@@ -46,7 +46,7 @@ class Case(NamedTuple):
     def marked(self, weights: Floats) -> tuple[TextWord, Mark]:
         senses = self.target.senses
         chosen = senses[np.argmax(self.features @ weights)] if senses else None
-        return self.target, mark(self.target, chosen, self.right)
+        return self.target, mark_answer(self.target, chosen, self.right)
 
 
 def fitted(cases: list[Case]) -> Floats:
@@ -67,23 +67,25 @@ def fitted(cases: list[Case]) -> Floats:
     return minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x / scales
 
 
-def read_texts(folder: Path, known: Knowledge, by_sentence: bool) -> Iterator[Text]:
+def read_texts(folder: Path, knowledge: Knowledge, by_sentence: bool) -> Iterator[Text]:
     for path in sorted(folder.glob("*.data.xml")):
         gold, _ = read_gold(path.with_name(path.name.replace(".data.xml", ".gold.key.txt")))
-        for text in read_documents(path, known):
+        for text in read_documents(path, knowledge):
             sentences = [list(words) for _, words in groupby(text, lambda word: word.sentence)]
             right = {
-                word.id: right_senses(word, gold[word.id], known.ontology)
+                word.id: right_senses(word, gold[word.id], knowledge.ontology)
                 for word in text
                 if word.id in gold
             }
             yield Text(sentences if by_sentence else [text], right)
 
 
-def cases_of(texts: list[Text], known: Knowledge) -> Iterator[Case]:
+def cases_of(texts: list[Text], knowledge: Knowledge) -> Iterator[Case]:
     for number, (documents, right) in enumerate(texts):
         targets = [word for document in documents for word in document if word.id]
-        for target, found in zip(targets, evidence.gather(documents, known), strict=True):
+        for target, found in zip(
+            targets, evidence.gather_evidence(documents, knowledge), strict=True
+        ):
             if target.id in right:
                 yield Case(number, target, right[target.id], found.features)
 
@@ -99,9 +101,11 @@ def main() -> None:
     args = parser.parse_args()
 
     options = {"ontology": args.ontology}
-    known, by_paper = (prepare(each, args.source, None, options) for each in ("evidence", "paper"))
-    texts = list(read_texts(args.folder, known, args.sentences))
-    cases, seconds = timed(lambda: list(cases_of(texts, known)))
+    knowledge, by_paper = (
+        open_knowledge(each, args.source, None, options) for each in ("evidence", "paper")
+    )
+    texts = list(read_texts(args.folder, knowledge, args.sentences))
+    cases, seconds = timed(lambda: list(cases_of(texts, knowledge)))
     print(f"{len(cases):,} instances: {duration(seconds)}")
 
     shipped = np.array(list(evidence.WEIGHTS.values()))
@@ -110,9 +114,9 @@ def main() -> None:
         [case.marked(shipped) for case in cases],
         [case.marked(fits[case.text]) for case in cases],
         [
-            (target, mark(target, ranking[0][0] if ranking else None, right[target.id]))
+            (target, mark_answer(target, ranking[0][0] if ranking else None, right[target.id]))
             for documents, right in texts
-            for target, ranking in rank(documents, by_paper, "paper")
+            for target, ranking in rank_senses(documents, by_paper, "paper")
             if target.id in right
         ],
     ]

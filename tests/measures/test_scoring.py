@@ -126,7 +126,7 @@ def test_a_deep_taxonomy_is_scored_in_smaller_batches(monkeypatch):
 
 
 def test_wup_refuses_a_taxonomy_deeper_than_it_can_count(monkeypatch):
-    monkeypatch.setattr("measures.scorers.paths._DEEPEST", 0)
+    monkeypatch.setattr("measures.scorers.paths.MAX_LEVELS", 0)
     with pytest.raises(InputError, match="levels"):
         score("dog", "cat", "wup", SOURCE, ontology=PETS)
 

@@ -45,7 +45,7 @@ def test_a_repeated_column_can_keep_its_largest_value(row):
 @given(st.lists(cells, min_size=4, max_size=4), st.lists(st.integers(0, 3)))
 def test_chosen_vectors_are_joined_in_the_order_chosen(rows, numbers):
     vectors = vectors_of(rows).without_repeats()
-    found = Vectors.joined([vectors.chosen(numbers), Vectors.empty(1), vectors])
+    found = Vectors.concatenate([vectors.take(numbers), Vectors.empty(1), vectors])
     table = dense(vectors)
     assert np.array_equal(dense(found), [*table[numbers], np.zeros(WIDTH), *table])
 
@@ -53,13 +53,16 @@ def test_chosen_vectors_are_joined_in_the_order_chosen(rows, numbers):
 @settings(max_examples=15)
 @given(st.lists(cells, min_size=25, max_size=25))
 def test_products_have_the_same_bits_alone_and_in_a_matrix(rows):
-    vectors = vectors_of(rows).without_repeats().normalized()
+    vectors = vectors_of(rows).without_repeats().normalize()
     left, right = np.array(list(product(range(25), repeat=2))).T
     table = dense(vectors)
     products = table[left] * table[right]
     lengths = [float(any(value for _, value in row)) for row in rows]
     assert np.square(table).sum(axis=1) == pytest.approx(lengths)
-    for method, expected in (vectors.dots, products.sum(1)), (vectors.peaks, products.max(1)):
+    for method, expected in (
+        (vectors.dot_products, products.sum(1)),
+        (vectors.largest_products, products.max(1)),
+    ):
         assert method(left, right).tolist() == expected.tolist()
         assert method(left[::7], right[::7]).tolist() == expected[::7].tolist()
 
@@ -69,4 +72,6 @@ def test_many_scattered_pairs_are_shared_among_threads_and_keep_their_order():
     table = chance.integers(0, 3, (300, WIDTH))
     vectors = Vectors.of([WIDTH] * 300, np.tile(np.arange(WIDTH), 300), table.ravel())
     left, right = chance.integers(0, 300, (2, 3000))
-    assert np.array_equal(vectors.dots(left, right), (table[left] * table[right]).sum(axis=1))
+    assert np.array_equal(
+        vectors.dot_products(left, right), (table[left] * table[right]).sum(axis=1)
+    )

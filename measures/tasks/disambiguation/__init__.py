@@ -8,12 +8,12 @@ from measures.tasks.disambiguation.ranking import (
     disambiguate,
     disambiguate_file,
     in_default_unit,
+    mark_answer,
     mean_mark,
+    open_knowledge,
+    rank_senses,
     right_senses,
 )
-from measures.tasks.disambiguation.ranking import mark as mark_answer
-from measures.tasks.disambiguation.ranking import prepare as open_knowledge
-from measures.tasks.disambiguation.ranking import rank as rank_senses
 
 __all__ = [
     "METHODS",

@@ -19,12 +19,9 @@ MAX_BYTES = 200_000_000
 _LONGEST_LABEL = 4
 """In tokens: how long a run of plain text is looked up as one term."""
 # Universal tags, as the test sets have them, then the Penn Treebank's and WordNet's own.
-_TAGS = {
-    "n": "NOUN|PROPN|NN.*|N",
-    "v": "VERB|VB.*|V",
-    "a": "ADJ|JJ.*|[AJS]",
-    "r": "ADV|RB.*|R",
-}
+_TAGS = re.compile(
+    "(?P<n>NOUN|PROPN|NN.*|N)|(?P<v>VERB|VB.*|V)|(?P<a>ADJ|JJ.*|[AJS])|(?P<r>ADV|RB.*|R)"
+)
 
 
 class TextWord(NamedTuple):
@@ -59,43 +56,47 @@ Gold: TypeAlias = Mapping[str, Iterable[str]]
 
 
 def targets(document: Words) -> list[int]:
+    """Return the places of the words whose senses are wanted."""
     return [at for at, word in enumerate(document) if word.id is not None]
 
 
-def read_text(text: str, keywords: Sequence[str], known: Knowledge, pos: str | None) -> Words:
+def read_text(text: str, keywords: Sequence[str], knowledge: Knowledge, pos: str | None) -> Words:
     """Return plain text with each keyword a target where it first stands, or else at the start."""
-    words, loose = list(_split(text, known)), []
+    words, loose = list(_split_text(text, knowledge)), []
     for keyword in keywords:
-        term = known.ontology.find(keyword, pos)
-        lemma = known.folded(term.label) if term else known.lemma(known.folded(keyword))
+        term = knowledge.ontology.find(keyword, pos)
+        lemma = knowledge.folded(term.label) if term else knowledge.lemma(knowledge.folded(keyword))
         part = pos or (term.pos if term else None) or None
         target = TextWord(keyword, lemma, bool(lemma), part, None, keyword)
-        target = target._replace(senses=known.senses_of(keyword, pos))
-        if not _place(target, words, known):
+        target = target._replace(senses=knowledge.senses_of(keyword, pos))
+        if not _place_target(target, words, knowledge):
             loose.append(target)
-    return loose + list(_joined(words, known))
+    return loose + list(_join_labels(words, knowledge))
 
 
-def _split(text: str, known: Knowledge) -> Iterator[TextWord]:
-    for (_, _, previous), (token, start, end) in pairwise([("", 0, 0), *known.rule.spans(text)]):
+def _split_text(text: str, knowledge: Knowledge) -> Iterator[TextWord]:
+    """Yield a text's words, and the punctuation between them. A hyphen or the like is none."""
+    for (_, _, previous), (token, start, end) in pairwise(
+        [("", 0, 0), *knowledge.rule.spans(text)]
+    ):
         if (gap := text[previous:start].strip()) not in ("", "-", "_", "'", "’"):
             yield TextWord(gap, "")
-        yield TextWord(text[start:end], known.lemma(token), known.is_content(token))
+        yield TextWord(text[start:end], knowledge.lemma(token), knowledge.is_content(token))
 
 
-def _place(target: TextWord, words: list[TextWord], known: Knowledge) -> bool:
+def _place_target(target: TextWord, words: list[TextWord], knowledge: Knowledge) -> bool:
     """Put the target in the place of its first occurrence, and return whether it has one."""
-    spellings = {target.lemma.lower(), known.folded(target.text).lower()}
-    if known.is_english:
-        forms = known.ontology.morphology.inflected_forms(target.lemma, target.pos)
-        spellings |= set(map(known.folded, forms))
+    spellings = {target.lemma.lower(), knowledge.folded(target.text).lower()}
+    if knowledge.is_english:
+        forms = knowledge.ontology.morphology.inflected_forms(target.lemma, target.pos)
+        spellings |= set(map(knowledge.folded, forms))
     size = len(target.lemma.split())
     for at in range(len(words) if size else 0):
         run = words[at : at + size]
         text = " ".join(word.text for word in run)
-        is_form = known.folded(text).lower() in spellings or run[0].lemma == target.lemma
+        is_form = knowledge.folded(text).lower() in spellings or run[0].lemma == target.lemma
         if is_form and all(word.lemma and word.id is None for word in run):
-            possible = {sense.concept for sense in known.senses_of(text, target.pos)}
+            possible = {sense.concept for sense in knowledge.senses_of(text, target.pos)}
             senses = tuple(sense for sense in target.senses if sense.concept in possible)
             placed = target._replace(text=text, sentence=0, senses=senses or target.senses)
             words[at : at + size] = [placed]
@@ -103,7 +104,7 @@ def _place(target: TextWord, words: list[TextWord], known: Knowledge) -> bool:
     return False
 
 
-def _joined(words: list[TextWord], known: Knowledge) -> Iterator[TextWord]:
+def _join_labels(words: list[TextWord], knowledge: Knowledge) -> Iterator[TextWord]:
     """Yield the words, with each longest run that is a label, such as `hot dog`, as one."""
     at = 0
     while at < len(words):
@@ -113,13 +114,13 @@ def _joined(words: list[TextWord], known: Knowledge) -> Iterator[TextWord]:
             if not run[0].is_content or any(each.id is not None or not each.lemma for each in run):
                 break
             text = " ".join(each.text for each in run)
-            if run[-1].is_content and (term := known.ontology.find(text)):
-                word, size = TextWord(text, known.folded(term.label), True), len(run)
+            if run[-1].is_content and (term := knowledge.ontology.find(text)):
+                word, size = TextWord(text, knowledge.folded(term.label), True), len(run)
         yield word
         at += size
 
 
-def read_documents(file: PathLike | TaggedTexts, known: Knowledge) -> list[Words]:
+def read_documents(file: PathLike | TaggedTexts, knowledge: Knowledge) -> list[Words]:
     """Return a document for each `<text>` of an all-words XML file, or for each tagged text."""
     if isinstance(file, str | os.PathLike):
         texts, name = _read_xml(Path(file).expanduser()), os.fspath(file)
@@ -127,7 +128,11 @@ def read_documents(file: PathLike | TaggedTexts, known: Knowledge) -> list[Words
     else:
         texts, name = file, "the input"
     documents = [
-        [tagged_word(word, number, known) for number, words in enumerate(text) for word in words]
+        [
+            tagged_word(word, number, knowledge)
+            for number, words in enumerate(text)
+            for word in words
+        ]
         for text in texts
     ]
     ids = Counter(word.id for document in documents for word in document if word.id is not None)
@@ -141,25 +146,26 @@ def read_documents(file: PathLike | TaggedTexts, known: Knowledge) -> list[Words
     return documents
 
 
-def tagged_word(cells: Sequence[str | None], sentence: int, known: Knowledge) -> TextWord:
+def tagged_word(cells: Sequence[str | None], sentence: int, knowledge: Knowledge) -> TextWord:
     """Return the word for a text, a lemma, a tag and an id, of which the last three may be None."""
     match cells:
         case (str(text), str() | None as lemma, str() | None as tag, str() | None as id):
             lemma, tag = lemma or text, (tag or "").upper()
         case _:
             raise InputError(f"{cells!r} is not a word's text, lemma, tag and id.")
-    pos = next((pos for pos, tags in _TAGS.items() if re.fullmatch(tags, tag)), None)
-    counted = known.folded(lemma.replace("_", " "))
+    pos = found.lastgroup if (found := _TAGS.fullmatch(tag)) else None
+    counted = knowledge.folded(lemma.replace("_", " "))
     word = TextWord(
-        text, counted, bool(pos or not tag) and known.is_content(counted), pos, sentence, id
+        text, counted, bool(pos or not tag) and knowledge.is_content(counted), pos, sentence, id
     )
     if id is None:
         return word
-    senses = known.ontology.senses(lemma, pos) or known.senses_of(lemma, pos)
-    return word._replace(senses=tuple(senses or known.senses_of(lemma)))
+    senses = knowledge.ontology.senses(lemma, pos) or knowledge.senses_of(lemma, pos)
+    return word._replace(senses=tuple(senses or knowledge.senses_of(lemma)))
 
 
 def _read_xml(path: Path) -> TaggedTexts:
+    """Return the texts of an all-words XML file."""
     from measures.ontology.formats.opening import opened, xml_batches
 
     if not path.is_file():
@@ -169,12 +175,14 @@ def _read_xml(path: Path) -> TaggedTexts:
     note_input(path)
 
     def cells(element: Any) -> list[str | None]:
+        """Return a word's text, lemma, tag and id."""
         id = element.get("id", "").strip() if element.tag.endswith("instance") else None
         if id == "":
             raise InputError(f"{path}, line {element.sourceline}: the instance has no id. Add one.")
         return ["".join(element.itertext()).strip(), element.get("lemma"), element.get("pos"), id]
 
     def sentences(text: Any) -> list[list[list[str | None]]]:
+        """Return a text's words, in a list for each element that holds some."""
         runs = groupby(text.iter("{*}wf", "{*}instance"), lambda element: element.getparent())
         return [list(map(cells, elements)) for _, elements in runs]
 

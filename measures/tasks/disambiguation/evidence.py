@@ -13,7 +13,7 @@ from corpus_engine import InputError
 from corpus_engine.analysis import TokenRule
 from corpus_engine.protocols import TextSource
 from corpus_engine.query import Term
-from measures.arrays import Floats, Ints
+from measures.arrays import Floats, GroupBy, Ints
 from measures.ontology import Ontology
 from measures.scorers.descriptions import (
     Descriptions,
@@ -49,8 +49,10 @@ _SAME_WORD = 5.0
 """The most that a word is associated with itself, in nats."""
 _BACKGROUND = 50
 """The concepts whose words stand for a context about nothing in particular."""
-_SUBSTITUTES = 6
-_SIMILAR = 3
+_MOST_SUBSTITUTES, _MOST_SIMILAR = 6, 3
+"""The labels that stand in for a sense, and the similar adjectives that they may come from."""
+_SPARE_EXAMPLE = 0.3
+"""The chance that a further example would go on as the text does. It steadies a share of few."""
 _PLACES = 40
 """Of two words that share a passage by chance, about one pair in this many is a given phrase."""
 _MOST_REASONS = 5
@@ -78,9 +80,9 @@ class Evidence(NamedTuple):
     favoured_by: list[tuple[str, ...]]
 
 
-def judge(documents: Sequence[Words], known: Knowledge) -> Iterator[list[Verdict]]:
+def judge(documents: Sequence[Words], knowledge: Knowledge) -> Iterator[list[Verdict]]:
     """Yield for each target its senses' shares of the evidence, which add up to 1."""
-    for features, favoured_by in gather(documents, known):
+    for features, favoured_by in gather_evidence(documents, knowledge):
         sums = (features * list(WEIGHTS.values())).sum(axis=1)
         odds = np.exp(sums - sums.max(initial=-np.inf))
         is_blind = len(odds) > 1 and not np.ptp(features[:, len(PRIOR) :], axis=0).any()
@@ -89,18 +91,19 @@ def judge(documents: Sequence[Words], known: Knowledge) -> Iterator[list[Verdict
         yield [Verdict(share, words, note) for share, words in shares]
 
 
-def gather(documents: Sequence[Words], known: Knowledge) -> Iterator[Evidence]:
+def gather_evidence(documents: Sequence[Words], knowledge: Knowledge) -> Iterator[Evidence]:
     """Yield the evidence for each target."""
-    lesk = _Overlaps(known)
-    for sections in _batches(documents, known):
+    lesk, adjacent = _Overlaps(knowledge), _AdjacentWords(knowledge)
+    for sections in _group_sections(documents, knowledge):
         words = [word for section in sections for word in section]
-        associations = _Associations(words, known)
+        associations = _Associations(words, knowledge)
         overlaps = lesk.of(words, associations.words)
-        slots = [_slot(section, at, known) for section in sections for at in targets(section)]
+        slots = [
+            _slot_at(section, at, knowledge) for section in sections for at in targets(section)
+        ]
         attentions = (each for part in sections for each in _attention(part, associations.columns))
-        for slot, attention, fit in zip(
-            slots, attentions, _substitution(slots, known), strict=True
-        ):
+        fits = adjacent.substitution_fits(slots)
+        for slot, attention, fit in zip(slots, attentions, fits, strict=True):
             target, columns = slot.target, np.flatnonzero(attention)
             if len(target.senses) < 2:
                 yield Evidence(np.zeros((len(fit), len(WEIGHTS))), [()] * len(fit))
@@ -109,21 +112,24 @@ def gather(documents: Sequence[Words], known: Knowledge) -> Iterator[Evidence]:
             by_word = np.array([*associations.of(target, columns, attention[columns]), overlap])
             by_word *= attention[columns]
             features = [
-                list(_priors(target, known)),
+                list(_priors(target, knowledge)),
                 by_word.sum(axis=2).T,
-                [_examples(slot, sense.concept, known) for sense in target.senses],
+                [adjacent.example_fit(slot, sense.concept) for sense in target.senses],
                 fit,
             ]
             support = np.tensordot(list(BY_WORD.values()), by_word, 1)
-            reasons = _reasons(support, [associations.words[at] for at in columns.tolist()])
+            reasons = _favouring_words(support, [associations.words[at] for at in columns.tolist()])
             yield Evidence(np.column_stack(features), reasons)
 
 
-def _batches(documents: Sequence[Words], known: Knowledge) -> list[list[Words]]:
-    """Group the sections. On an index, where a call costs much and a count little, they share."""
+def _group_sections(documents: Sequence[Words], knowledge: Knowledge) -> list[list[Words]]:
+    """Return the documents' sections, in the groups that are counted together.
+
+    Only on an index, where a call costs much and a count little, does a group have several.
+    """
     sections = [section for document in documents for section in _sections(document)]
-    if not isinstance(known.source, TextSource):
-        if sum(prod(map(len, _sides(each, known))) for each in sections) > MAX_COUNTS:
+    if not isinstance(knowledge.source, TextSource):
+        if sum(prod(map(len, _counted_words(each, knowledge))) for each in sections) > MAX_COUNTS:
             raise InputError(
                 f"this needs over {MAX_COUNTS:,} counts, the limit for a record and for any source "
                 'but an index. Split the input, or use `method="paper"`.'
@@ -143,14 +149,14 @@ def _sections(document: Words) -> Iterator[Words]:
     return filter(targets, (document[start:end] for start, end in pairwise(cuts)))
 
 
-def _priors(target: TextWord, known: Knowledge) -> Iterator[list[float]]:
+def _priors(target: TextWord, knowledge: Knowledge) -> Iterator[list[float]]:
     """Yield the values of `PRIOR` for each sense."""
-    ontology = known.ontology
-    lemmas = [target.lemma, *map(known.folded, base_forms(target.text, None, ontology))]
+    ontology = knowledge.ontology
+    lemmas = [target.lemma, *map(knowledge.folded, base_forms(target.text, None, ontology))]
     uses_of = cache(partial(sense_uses, wordnet=ontology))
     for concept in (sense.concept for sense in target.senses):
         labels, pos = ontology.labels(concept), ontology.pos(concept)
-        spelled = ([x for x in labels if known.folded(x).lower() == y.lower()] for y in lemmas)
+        spelled = ([x for x in labels if knowledge.folded(x).lower() == y.lower()] for y in lemmas)
         own = next(filter(None, spelled), labels[:1])
         is_preferred = labels[0] in own
         if not ontology.is_wordnet:  # It does not order senses, and has capitals on common nouns.
@@ -166,7 +172,7 @@ def _priors(target: TextWord, known: Knowledge) -> Iterator[list[float]]:
         yield [log(uses[concept]), log(rank), is_preferred, lacks_capital, is_first_modifier]
 
 
-def _reasons(support: Floats, words: list[str]) -> list[tuple[str, ...]]:
+def _favouring_words(support: Floats, words: list[str]) -> list[tuple[str, ...]]:
     """Return by sense the words that support it more than they do the average sense."""
     leads = (support - support.mean(axis=0)).round(9)
     best = np.argsort(-leads, axis=1, kind="stable")[:, :_MOST_REASONS].tolist()
@@ -203,30 +209,31 @@ def _attention(document: Words, columns: dict[str, int]) -> list[Floats]:
 
 
 def _candidates(words: Words) -> list[int]:
+    """Return the concepts among which any of the words has to choose."""
     return sorted({sense.concept for word in words if word.senses[1:] for sense in word.senses})
 
 
-def _sides(words: Words, known: Knowledge) -> tuple[set[str], set[str]]:
+def _counted_words(words: Words, knowledge: Knowledge) -> tuple[set[str], set[str]]:
     """Return what is counted against what: the candidates' signatures, and the content words."""
-    signatures = {text for concept in _candidates(words) for text in known.signature(concept)}
+    signatures = {text for concept in _candidates(words) for text in knowledge.signature(concept)}
     return signatures, {word.lemma for word in words if word.is_content}
 
 
 class _Associations:
     """Add-one PMI of each signature word with each content word."""
 
-    def __init__(self, words: Words, known: Knowledge) -> None:
-        signatures, content = _sides(words, known)
+    def __init__(self, words: Words, knowledge: Knowledge) -> None:
+        signatures, content = _counted_words(words, knowledge)
         self.words = sorted(content)
         self.columns = {text: at for at, text in enumerate(self.words)}
-        rows = sorted({*known.seen(sorted(signatures))} | (signatures & content))
+        rows = sorted({*knowledge.seen(sorted(signatures))} | (signatures & content))
         self._rows = {text: at for at, text in enumerate(rows)}
-        self._known = known
+        self._knowledge = knowledge
 
-        left, right = known.terms(rows), known.terms(self.words)
-        total, hits = known.source.total, known.hits(right)
-        expected = np.outer(np.float32(known.hits(left) / total), np.float32(hits))
-        joint = known.source.cooccurrence(left, right).astype(np.float32)
+        left, right = knowledge.terms(rows), knowledge.terms(self.words)
+        total, hits = knowledge.source.total, knowledge.hits(right)
+        expected = np.outer(np.float32(knowledge.hits(left) / total), np.float32(hits))
+        joint = knowledge.source.cooccurrence(left, right).astype(np.float32)
         self._pmi = np.log((joint + 1) / (expected + 1))
         # A word that both sides share is evidence even if the corpus has never seen it.
         for text in signatures & content:
@@ -237,7 +244,7 @@ class _Associations:
         """Return by sense and context word the PMI with the best words of a signature, and all."""
         found = np.zeros((2, len(target.senses), len(columns)))
         for at, sense in enumerate(target.senses):
-            signature = self._known.signature(sense.concept)
+            signature = self._knowledge.signature(sense.concept)
             if rows := [self._rows[t] for t in signature if t in self._rows and t != target.lemma]:
                 pmi = self._pmi[rows].take(columns, axis=1)
                 positive = np.maximum(pmi, 0)
@@ -250,13 +257,11 @@ class _Associations:
 class _Overlaps:
     """Compares the descriptions of senses and of words, after Lesk, by the ontology alone."""
 
-    def __init__(self, known: Knowledge) -> None:
-        self._ontology, columns = (
-            known.ontology,
-            WordColumns(known.rule, known.ontology.language, {}),
-        )
-        self._descriptions = Descriptions(columns, known.ontology)
-        words, values, self._scale = _background(known.ontology, known.rule)
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._ontology = knowledge.ontology
+        columns = WordColumns(knowledge.rule, knowledge.ontology.language, {})
+        self._descriptions = Descriptions(columns, knowledge.ontology)
+        words, values, self._scale = _background(knowledge.ontology, knowledge.rule)
         self._background = Vectors.of([len(words)], columns.of(words), values)
 
     def of(self, words: Words, content: list[str]) -> dict[int, Floats]:
@@ -267,9 +272,11 @@ class _Overlaps:
         concepts, size = _candidates(words), len(content) + 1
         senses: list[Senses] = [((concept, 1.0),) for concept in concepts]
         senses += [weighted_senses(word, word, self._ontology) for word in content]
-        vectors = Vectors.joined([self._descriptions.of(senses, _DESCRIPTION), self._background])
+        vectors = Vectors.concatenate(
+            [self._descriptions.of(senses, _DESCRIPTION), self._background]
+        )
         left, right = np.indices((len(concepts), size)).reshape(2, -1)
-        cosines = vectors.dots(left, right + len(concepts)).reshape(len(concepts), size)
+        cosines = vectors.dot_products(left, right + len(concepts)).reshape(len(concepts), size)
         usual = cosines[:, -1:] * [self._scale * bool(each) for each in senses[len(concepts) :]]
         return dict(zip(concepts, cosines[:, :-1] - usual, strict=True))
 
@@ -285,7 +292,7 @@ def _background(ontology: Ontology, rule: TokenRule) -> tuple[list[str], Floats,
     vectors = Descriptions(columns, ontology).of(senses, _DESCRIPTION)
     places, sums = vectors.total()
     length = float(np.linalg.norm(sums)) / max(len(vectors), 1)
-    unit = Vectors.of([len(places)], places, sums).normalized()[0]
+    unit = Vectors.of([len(places)], places, sums).normalize()[0]
     return [columns.words[at] for at in places.tolist()], unit.values, length
 
 
@@ -300,112 +307,116 @@ class _Slot(NamedTuple):
     after: str
 
 
-class _Substitution(NamedTuple):
-    """One substitute beside one neighbour, for one sense of one slot."""
+def _slot_at(document: Words, at: int, knowledge: Knowledge) -> _Slot:
+    """Return the target at a place with the tokens next to it in its sentence."""
 
-    slot: int
-    sense: int
-    is_after: int
-    neighbour: str
-    substitute: frozenset[str]
-
-    def phrases(self) -> frozenset[str]:
-        word = self.neighbour
-        return frozenset(f"{s} {word}" if self.is_after else f"{word} {s}" for s in self.substitute)
-
-
-def _slot(document: Words, at: int, known: Knowledge) -> _Slot:
-    def beside(other: int) -> list[str]:
+    def tokens_at(other: int) -> list[str]:
         word = document[other] if 0 <= other < len(document) else None
         is_next = word and word.sentence is not None and word.sentence == document[at].sentence
-        return (known.rule.tokens(word.text) if word and is_next else []) or [""]
+        return (knowledge.rule.tokens(word.text) if word and is_next else []) or [""]
 
-    return _Slot(beside(at - 1)[-1], document[at], beside(at + 1)[0])
-
-
-def _examples(slot: _Slot, concept: int, known: Knowledge) -> tuple[float, float]:
-    """Return how well the target's neighbours fit the sense's examples.
-
-    The first value counts the sides on which an example has the same word. The second is the log
-    of the share of examples that go on with the same class of word, such as an object or a clause.
-    """
-    if slot.target.sentence is None:
-        return 0, 0
-    examples = known.ontology.examples(concept)
-    labels = known.terms(known.labels(concept) if examples else [])
-    forms = {form for term in labels for form in _forms(term)}
-    befores, afters = [], []
-    for example in examples:
-        tokens = ["", *known.rule.tokens(example), ""]
-        befores += [first for first, second in pairwise(tokens) if second in forms]
-        afters += [second for first, second in pairwise(tokens) if first in forms]
-    wanted = _word_class(slot.after, known)
-    alike = sum(_word_class(word, known) == wanted for word in afters)
-    return (slot.before in befores) + (slot.after in afters), log((alike + 0.3) / (len(afters) + 1))
+    return _Slot(tokens_at(at - 1)[-1], document[at], tokens_at(at + 1)[0])
 
 
-def _word_class(word: str, known: Knowledge) -> str:
-    """Return what a word opens: its usual part of speech, or its class as a function word."""
-    if word in _WORD_CLASSES and known.is_english:
-        return _WORD_CLASSES[word]
-    if not known.is_content(word):
-        return word and "other"
-    uses = sense_uses(known.lemma(word), None, known.ontology)
-    pos = known.ontology.pos(max(uses, key=uses.__getitem__)) if uses else "n"
-    return {"r": "", "v": "ing" if word.endswith("ing") else "other"}.get(pos, pos)
+class _AdjacentWords:
+    """Judges how well a sense fits between the two tokens next to a target."""
 
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge, self._ontology = knowledge, knowledge.ontology
+        self._in_examples, self._word_class = cache(self._read_examples), cache(self._classify)
+        self._substitutes = cache(self._find_substitutes)
 
-def _substitution(slots: Sequence[_Slot], known: Knowledge) -> list[Floats]:
-    """Return by slot and sense the mean PMI of the phrases that its synonyms would make there.
+    def example_fit(self, slot: _Slot, concept: int) -> tuple[float, float]:
+        """Return how well the target's neighbours fit the sense's examples.
 
-    It says nothing of a noun, whose neighbours are mostly articles and prepositions.
-    """
-    trials = [
-        _Substitution(number, place, side, neighbour, substitute)
-        for number, slot in enumerate(slots)
-        if slot.target.senses[1:] and not _is_noun(slot.target, known.ontology)
-        for place, sense in enumerate(slot.target.senses)
-        for substitute in _substitutes(sense.concept, slot.target, known)
-        for side, neighbour in enumerate((slot.before, slot.after))
-        if neighbour
-    ]
-    neighbours = [trial.neighbour for trial in trials]
-    substitutes = [trial.substitute for trial in trials]
-    phrases = [trial.phrases() for trial in trials]
-    together = known.hits(substitutes) * known.hits(neighbours) / known.source.total
-    pmi = np.log((known.hits(phrases) + 1) / (together / _PLACES + 1))
-    sums = [np.zeros((len(slot.target.senses), 2)) for slot in slots]
-    counts = [np.ones_like(each) for each in sums]  # One neutral trial steadies a mean of few.
-    for trial, value in zip(trials, pmi.tolist(), strict=True):
-        sums[trial.slot][trial.sense, trial.is_after] += value
-        counts[trial.slot][trial.sense, trial.is_after] += 1
-    return [(total / count).sum(axis=1) for total, count in zip(sums, counts, strict=True)]
+        The first value counts the sides on which an example has the same word. The second is the
+        log of the share of examples that go on with the same class of word, such as a clause.
+        """
+        if slot.target.sentence is None:
+            return 0, 0
+        befores, afters = self._in_examples(concept)
+        alike = [*map(self._word_class, afters)].count(self._word_class(slot.after))
+        sides = (slot.before in befores) + (slot.after in afters)
+        return sides, log((alike + _SPARE_EXAMPLE) / (len(afters) + 1))
 
+    def substitution_fits(self, slots: Sequence[_Slot]) -> list[Floats]:
+        """Return by slot and sense the mean PMI of the phrases that its synonyms would make there.
 
-def _is_noun(target: TextWord, ontology: Ontology) -> bool:
-    """Outside a wordnet a concept has no part of speech, and is taken for a noun."""
-    return all(ontology.pos(sense.concept) in ("n", "") for sense in target.senses)
+        The means of the two sides are added up.
+        """
+        firsts = np.cumsum([0, *(len(slot.target.senses) for slot in slots)])
+        sides, neighbours, substitutes, phrases = [], [], [], []
+        for slot, first in zip(slots, firsts.tolist(), strict=False):
+            for sense, forms in self._substitutes_for(slot.target):
+                for is_after, word in enumerate((slot.before, slot.after)):
+                    if word:
+                        sides.append(2 * (first + sense) + is_after)
+                        neighbours.append(word)
+                        substitutes.append(forms)
+                        joined = (f"{s} {word}" if is_after else f"{word} {s}" for s in forms)
+                        phrases.append(frozenset(joined))
+        hits = self._knowledge.hits
+        together = hits(substitutes) * hits(neighbours) / self._knowledge.source.total
+        pmi = np.log((hits(phrases) + 1) / (together / _PLACES + 1))
+        by_side = GroupBy(np.array(sides, np.int64), 2 * firsts[-1])
+        # One neutral trial steadies a mean of few.
+        means = by_side.sum(pmi) / (by_side.sum(np.ones(len(pmi))) + 1)
+        return np.split(means[::2] + means[1::2], firsts[1:-1])
 
+    def _read_examples(self, concept: int) -> tuple[list[str], list[str]]:
+        """Return the tokens just before a sense's labels in its examples, and those just after."""
+        knowledge, examples = self._knowledge, self._ontology.examples(concept)
+        labels = knowledge.terms(knowledge.labels(concept) if examples else [])
+        forms = {form for term in labels for form in _forms(term)}
+        befores, afters = [], []
+        for example in examples:
+            tokens = ["", *knowledge.rule.tokens(example), ""]
+            befores += [first for first, second in pairwise(tokens) if second in forms]
+            afters += [second for first, second in pairwise(tokens) if first in forms]
+        return befores, afters
 
-def _substitutes(concept: int, target: TextWord, known: Knowledge) -> list[frozenset[str]]:
-    """Return the sense's synonyms and near synonyms, inflected as the target is."""
-    ontology = known.ontology
-    similar = [other for kind, other in ontology.links(concept) if kind == "similar to"]
-    concepts = [concept, *ontology.taxonomy.parents(concept), *similar[:_SIMILAR]]
-    every = dict.fromkeys(label for each in concepts for label in known.labels(each))
-    labels = [label for label in every if label != target.lemma][:_SUBSTITUTES]
-    wanted = _inflection(known.folded(target.text), target.lemma)
-    return [
-        frozenset([form for form in _forms(term) if _inflection(form, label) == wanted] or [label])
-        for label, term in zip(labels, known.terms(labels), strict=True)
-    ]
+    def _classify(self, word: str) -> str:
+        """Return what a word opens: its usual part of speech, or its class as a function word."""
+        if word in _WORD_CLASSES and self._knowledge.is_english:
+            return _WORD_CLASSES[word]
+        if not self._knowledge.is_content(word):
+            return word and "other"
+        uses = sense_uses(self._knowledge.lemma(word), None, self._ontology)
+        pos = self._ontology.pos(max(uses, key=uses.__getitem__)) if uses else "n"
+        return {"r": "", "v": "ing" if word.endswith("ing") else "other"}.get(pos, pos)
+
+    def _substitutes_for(self, target: TextWord) -> Iterator[tuple[int, frozenset[str]]]:
+        """Yield the place of each of a target's senses, with the forms of each substitute.
+
+        A noun has none, as its neighbours are mostly articles and prepositions. Outside a wordnet
+        a concept has no part of speech, and is taken for a noun.
+        """
+        concepts = [sense.concept for sense in target.senses]
+        if len(concepts) > 1 and any(self._ontology.pos(c) not in ("n", "") for c in concepts):
+            inflection = _inflection(self._knowledge.folded(target.text), target.lemma)
+            for place, concept in enumerate(concepts):
+                for forms in self._substitutes(concept, target.lemma, inflection):
+                    yield place, forms
+
+    def _find_substitutes(self, concept: int, lemma: str, inflection: str) -> list[frozenset[str]]:
+        """Return a sense's synonyms and near synonyms other than `lemma`, in one inflection."""
+        ontology, knowledge = self._ontology, self._knowledge
+        similar = [other for kind, other in ontology.links(concept) if kind == "similar to"]
+        concepts = [concept, *ontology.taxonomy.parents(concept), *similar[:_MOST_SIMILAR]]
+        every = dict.fromkeys(label for each in concepts for label in knowledge.labels(each))
+        labels = [label for label in every if label != lemma][:_MOST_SUBSTITUTES]
+        return [
+            frozenset([f for f in _forms(term) if _inflection(f, label) == inflection] or [label])
+            for label, term in zip(labels, knowledge.terms(labels), strict=True)
+        ]
 
 
 def _inflection(form: str, lemma: str) -> str:
-    """Return roughly which form it is. Anything irregular goes with the past tense."""
+    """Return roughly how a lemma is inflected: "", `ing`, `s`, or `ed` for anything else."""
     changed = next((word for word in form.split() if word not in lemma.split()), "")
     return changed and next((end for end in ("ing", "s") if changed.endswith(end)), "ed")
 
 
 def _forms(term: Term) -> frozenset[str]:
+    """Return the texts that a term counts: its one text, or its several."""
     return frozenset([term]) if isinstance(term, str) else term

@@ -30,6 +30,7 @@ class Knowledge:
             raise InputError(f"disambiguation {settings.lack_of_taxonomy}")
         self.source, self.settings, self.ontology = source, settings, ontology
         self.rule, self.is_english = source.token_rule, is_english(ontology.language)
+        self._stop_words = stop_words(ontology.language)
         self._forms = forms_of(settings.forms, source, settings.language)
         self._terms: dict[str, Term] = {}
         self._hits: dict[Term, int] = {}
@@ -40,14 +41,15 @@ class Knowledge:
     # Words.
 
     def folded(self, text: str) -> str:
+        """Return a text's tokens joined by spaces, as the source would count it."""
         return folded(text, self.rule)
 
     def is_content(self, lemma: str) -> bool:
         """Return whether a word has a letter and is no stop word."""
-        is_stop_word = lemma.lower() in stop_words(self.ontology.language)
-        return any(map(str.isalpha, lemma)) and not is_stop_word
+        return lemma.lower() not in self._stop_words and any(map(str.isalpha, lemma))
 
     def content_lemmas(self, text: str) -> list[str]:
+        """Return the base forms of a text's content words."""
         return [self.lemma(word) for word in self.rule.tokens(text) if self.is_content(word)]
 
     def senses_of(self, text: str, pos: str | None = None) -> tuple[Sense, ...]:
@@ -73,10 +75,11 @@ class Knowledge:
     # Senses.
 
     def _labels(self, concept: int) -> list[str]:
+        """Return a concept's distinct labels, folded."""
         return list(dict.fromkeys(filter(None, map(self.folded, self.ontology.labels(concept)))))
 
     def _signature(self, concept: int) -> tuple[str, ...]:
-        """Return the words to expect around a sense."""
+        """Return the words to expect around a sense: linked concepts' labels, and its own prose."""
         ontology, taxonomy = self.ontology, self.ontology.taxonomy
         linked = [concept, *taxonomy.parents(concept), *ontology.context(concept)]
         linked += [target for _, target in ontology.links(concept)] + taxonomy.children(concept)

@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import islice, takewhile
 from statistics import fmean
 
 from corpus_engine.errors import MissingCount
-from measures.batch import Batch
-from measures.catalogue import MEASURES
 from measures.ontology import OntologyLike
-from measures.scoring import notes_of
+from measures.scoring import Run, notes_of
 from measures.settings import NO_ONTOLOGY
 from measures.tasks.disambiguation.documents import Verdict, Words, targets
 from measures.tasks.disambiguation.knowledge import Knowledge
@@ -57,57 +54,63 @@ class _Relatedness:
         self._knowledge, ontology = knowledge, knowledge.ontology
         labels = {concept: self._labels([concept]) for concept, _ in sorted(pairs)}
         seen = {*knowledge.seen(label for each in labels.values() for label in each)}
-        self._levels = {c: self._words(c) for c in labels if seen.isdisjoint(labels[c])}
-        direct = {(ontology.id(c), word) for c, word in pairs if c not in self._levels}
-        parts = {(t, w) for c, w in pairs for level in self._levels.get(c, ()) for t in level}
-        self._rel = self._scores(direct, ontology)
-        self._parts = self._scores(parts, NO_ONTOLOGY)
+        self._stand_ins = {c: self._seen_words(c) for c in labels if seen.isdisjoint(labels[c])}
+        direct = {(ontology.id(c), word) for c, word in pairs if c not in self._stand_ins}
+        parts = {(t, w) for c, w in pairs for level in self._stand_ins.get(c, ()) for t in level}
+        self._rel = self._score(direct, ontology)
+        self._rel_of_words = self._score(parts, NO_ONTOLOGY)
 
     def verdicts(self, concepts: list[int], words: list[str]) -> list[Verdict]:
-        table = [[self._value(concept, word) for word in words] for concept in concepts]
+        """Return each sense's sum over the words, and the words that favour it most."""
+        table = [[self._rel_of(concept, word) for word in words] for concept in concepts]
         known = [row for row in table if not any(map(math.isnan, row))] or table
         means = [fmean(column) for column in zip(*known, strict=True)]
         verdicts = []
         for concept, row in zip(concepts, table, strict=True):
             leads = {word: rel - mean for word, rel, mean in zip(words, row, means, strict=True)}
             favoured_by = sorted((w for w in leads if leads[w] > 1e-9), key=lambda w: -leads[w])
-            note = _FROM_WORDS if concept in self._levels else ""
+            note = _FROM_WORDS if concept in self._stand_ins else ""
             if not words:
                 note = "the corpus has no word of the context to tell the senses apart"
-            elif concept in self._levels and not any(self._levels[concept]):
+            elif concept in self._stand_ins and not any(self._stand_ins[concept]):
                 note = "the corpus has no word of its labels"
             verdicts.append(Verdict(sum(row) if row else math.nan, tuple(favoured_by), note))
         return verdicts
 
-    def _value(self, concept: int, word: str) -> float:
-        if concept not in self._levels:
+    def _rel_of(self, concept: int, word: str) -> float:
+        """Return `rel` of a concept with a word, or the same sum over its stand-ins."""
+        if concept not in self._stand_ins:
             return self._rel[self._knowledge.ontology.id(concept), word]
-        own, above = self._levels[concept]
+        own, above = self._stand_ins[concept]
         if not (own or above):
             return math.nan
         levels = zip(self._knowledge.settings.weights, (own or above, above or own), strict=True)
-        return sum(w * fmean(self._parts[part, word] for part in level) for w, level in levels)
+        return sum(
+            w * fmean(self._rel_of_words[part, word] for part in level) for w, level in levels
+        )
 
     def _labels(self, concepts: Iterable[int]) -> list[str]:
+        """Return the folded labels that `rel` reads of some concepts."""
         ontology, most = self._knowledge.ontology, self._knowledge.settings.max_labels
         fold = self._knowledge.folded
         return [fold(label) for each in concepts for label in ontology.labels(each)[:most]]
 
-    def _words(self, concept: int) -> list[list[str]]:
+    def _seen_words(self, concept: int) -> list[list[str]]:
         """Return the words of the concept's labels, and of its context's, that the corpus has."""
         knowledge = self._knowledge
         above = knowledge.ontology.context(concept)[: knowledge.settings.max_context]
         texts = (" ".join(self._labels(level)) for level in ([concept], above))
         return [knowledge.seen(knowledge.content_lemmas(text)) for text in texts]
 
-    def _scores(
+    def _score(
         self, pairs: set[tuple[str, str]], left: OntologyLike
     ) -> dict[tuple[str, str], float]:
+        """Return `rel` of terms of the ontology `left` with plain words. A gap is an error."""
         if not pairs:
             return {}
-        settings = replace(self._knowledge.settings, ontology=left, right=NO_ONTOLOGY)
+        options = self._knowledge.settings.options() | {"ontology": left, "right": NO_ONTOLOGY}
         listed = sorted(pairs)
-        (scorer,) = Batch.of(listed, self._knowledge.source, settings).scorers([MEASURES["rel"]])
+        (scorer,) = Run("rel", self._knowledge.source, None, options).scorers(listed)
         values = scorer.values.tolist()
         for at, value in enumerate(values):
             if math.isnan(value):

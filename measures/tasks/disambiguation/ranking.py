@@ -1,4 +1,8 @@
-"""Ranks the senses of a word, picks one for each instance of a file, and scores the choices."""
+"""Word sense disambiguation: rank a word's senses, pick one for each instance, and mark the picks.
+
+`documents` reads the input and holds what is known of its words. `evidence` and `paper` are the two
+methods.
+"""
 
 import math
 import os
@@ -36,17 +40,8 @@ MAX_KEYWORDS = 200
 MAX_CONTEXT = 1_000_000
 """In characters."""
 
-_SENSE_COLUMNS = (
-    "word",
-    "rank",
-    "sense",
-    "sense_key",
-    "score",
-    "favoured_by",
-    "definition",
-    "note",
-)
-_FILE_COLUMNS = (
+_RANK_COLUMNS = ("word", "rank", "sense", "sense_key", "score", "favoured_by", "definition", "note")
+_PICK_COLUMNS = (
     "id",
     "sense_key",
     "lemma",
@@ -83,26 +78,24 @@ def disambiguate(
     `context` is a text or its tokens. `pos` is noun, verb, adjective or adverb. `options` are the
     fields of `Settings`.
     """
-    keywords, text = (
-        list(dict.fromkeys(_texts(words, "words"))),
-        " ".join(_texts(context, "context")),
-    )
-    _check(keywords, text)
-    known, part = prepare(method, source, unit, options), _pos_letter(pos)
-    ontology = known.ontology
-    document = read_text(text, keywords, known, part)
+    keywords = list(dict.fromkeys(_as_texts(words, "words")))
+    text = " ".join(_as_texts(context, "context"))
+    _check_limits(keywords, text)
+    knowledge, part = open_knowledge(method, source, unit, options), _pos_letter(pos)
+    ontology = knowledge.ontology
+    document = read_text(text, keywords, knowledge, part)
     if not any(word.senses for word in document):
         ontology.resolve(keywords[0], part)
-    ranked = {target.id: ranking for target, ranking in rank([document], known, method)}
+    ranked = {target.id: ranking for target, ranking in rank_senses([document], knowledge, method)}
     rows: list[Row] = []
     for word in keywords:
         for number, (sense, verdict) in enumerate(ranked[word], 1):
             cells = {"word": word, "rank": number, "definition": _definition(sense, ontology)}
-            rows.append(cells | _cells(sense, verdict, ontology))
+            rows.append(cells | _sense_cells(sense, verdict, ontology))
         if not ranked[word]:
             rows.append({"word": word} | _no_answer(word, part, ontology))
-    rows = [{name: row.get(name) for name in _SENSE_COLUMNS} for row in rows]
-    return Table(rows, _SENSE_COLUMNS, _provenance(known, method))
+    rows = [{name: row.get(name) for name in _RANK_COLUMNS} for row in rows]
+    return Table(rows, _RANK_COLUMNS, _provenance(knowledge, method))
 
 
 @experiment
@@ -124,26 +117,27 @@ def disambiguate_file(
     """
     if summary and gold is None:
         raise InputError("`summary` needs the right keys. Name them with `gold`.")
-    known = prepare(method, source, unit, options)
-    ontology, provenance = known.ontology, _provenance(known, method)
-    documents, right = read_documents(file, known), {}
+    knowledge = open_knowledge(method, source, unit, options)
+    ontology, provenance = knowledge.ontology, _provenance(knowledge, method)
+    documents, right = read_documents(file, knowledge), {}
     if isinstance(gold, str | os.PathLike):
-        keys, facts = read_gold(gold, known.settings.encoding)
+        keys, facts = read_gold(gold, knowledge.settings.encoding)
         right = _right_answers(keys, os.fspath(gold), documents, ontology)
         provenance |= facts
     elif gold is not None:
         right = _right_answers(gold, "the dict", documents, ontology)
     if isinstance(file, str | os.PathLike):
         provenance["inputs"] = {os.fspath(file): file_checksum(file), **provenance["inputs"]}
-    columns = [name for name in _FILE_COLUMNS if right or name != "correct"]
+    columns = [name for name in _PICK_COLUMNS if right or name != "correct"]
     rows, marked = [], []
-    for target, ranking in rank(documents, known, method, progress):
+    for target, ranking in rank_senses(documents, knowledge, method, progress):
         row: Row = {"id": target.id, "lemma": target.lemma, "pos": POS_NAMES.get(target.pos or "")}
-        row |= (
-            _cells(*ranking[0], ontology) if ranking else _no_answer(target.lemma, None, ontology)
-        )
+        if ranking:
+            row |= _sense_cells(*ranking[0], ontology)
+        else:
+            row |= _no_answer(target.lemma, None, ontology)
         if target.id in right:
-            credit = mark(target, ranking[0][0] if ranking else None, right[target.id])
+            credit = mark_answer(target, ranking[0][0] if ranking else None, right[target.id])
             marked.append((target, credit))
             row["correct"] = bool(credit.accuracy)
         rows.append({name: row.get(name) for name in columns})
@@ -153,7 +147,7 @@ def disambiguate_file(
     return choices
 
 
-def prepare(
+def open_knowledge(
     method: str, source: SourceLike, unit: str | None, options: dict[str, Any]
 ) -> Knowledge:
     """Open the source and the ontology. By default `evidence` counts English inflections."""
@@ -178,16 +172,16 @@ def in_default_unit(source: Source, method: str) -> Source:
     return source
 
 
-def rank(
+def rank_senses(
     documents: Sequence[Words],
-    known: Knowledge,
+    knowledge: Knowledge,
     method: str,
     progress: Progress | None = None,
 ) -> list[tuple[TextWord, Ranking]]:
     """Return each target with its senses, best first. The earlier wins a tie; `nan` is last."""
     targets = [word for document in documents for word in document if word.id is not None]
     ranked = []
-    for target, verdicts in zip(targets, METHODS[method](documents, known), strict=True):
+    for target, verdicts in zip(targets, METHODS[method](documents, knowledge), strict=True):
         ranking = list(zip(target.senses, verdicts, strict=True))
         ranking.sort(key=lambda each: math.inf if math.isnan(each[1].score) else -each[1].score)
         ranked.append((target, ranking))
@@ -210,7 +204,7 @@ def right_senses(target: TextWord, keys: Iterable[str], ontology: Ontology) -> l
     return [sense for sense in target.senses if sense.concept in concepts]
 
 
-def mark(target: TextWord, chosen: Sense | None, right: list[Sense]) -> Mark:
+def mark_answer(target: TextWord, chosen: Sense | None, right: list[Sense]) -> Mark:
     """Return an answer's credit. No answer is a wrong one, so accuracy equals F1."""
     if not right:
         return Mark(0.0, 0.0, 0.0)
@@ -219,6 +213,7 @@ def mark(target: TextWord, chosen: Sense | None, right: list[Sense]) -> Mark:
 
 
 def mean_mark(marks: Iterable[Mark]) -> Mark:
+    """Return the mean credit for our answers and for each baseline."""
     return Mark(*map(fmean, zip(*marks, strict=True)))
 
 
@@ -233,7 +228,8 @@ def accuracy_rows(marked: list[tuple[TextWord, Mark]]) -> list[Row]:
     ]
 
 
-def _texts(value: Any, name: str) -> list[str]:
+def _as_texts(value: Any, name: str) -> list[str]:
+    """Return one string or several as a list, or refuse anything else by the argument's name."""
     texts = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     for text in texts:
         if not isinstance(text, str):
@@ -241,7 +237,8 @@ def _texts(value: Any, name: str) -> list[str]:
     return texts
 
 
-def _check(keywords: list[str], context: str) -> None:
+def _check_limits(keywords: list[str], context: str) -> None:
+    """Refuse no keywords, an empty one, too many, or too long a context."""
     if not keywords or not all(word.strip() for word in keywords):
         raise InputError("give a word to disambiguate, or several keywords, none of them empty.")
     if len(keywords) > MAX_KEYWORDS:
@@ -251,6 +248,7 @@ def _check(keywords: list[str], context: str) -> None:
 
 
 def _pos_letter(pos: str | None) -> str | None:
+    """Return WordNet's letter for a part of speech such as `noun` or `adj`, or refuse it."""
     for letter, name in POS_NAMES.items():
         if pos and pos.lower() in (letter, name, name[:3]):
             return letter
@@ -275,7 +273,8 @@ def _right_answers(
     return right
 
 
-def _cells(sense: Sense, verdict: Verdict, ontology: Ontology) -> Row:
+def _sense_cells(sense: Sense, verdict: Verdict, ontology: Ontology) -> Row:
+    """Return the part of a row that names a sense and gives its score."""
     return {
         "sense": ontology.id(sense.concept),
         "sense_key": sense.key,
@@ -286,6 +285,7 @@ def _cells(sense: Sense, verdict: Verdict, ontology: Ontology) -> Row:
 
 
 def _no_answer(word: str, pos: str | None, ontology: Ontology) -> Row:
+    """Return the part of a row that says why a word has no senses."""
     note = f"{word} is not in {ontology.name}"
     try:
         ontology.resolve(word, pos)
@@ -302,7 +302,8 @@ def _definition(sense: Sense, ontology: Ontology) -> str:
     return ontology.definition(concept) or english or (f"under {', '.join(above)}" if above else "")
 
 
-def _provenance(known: Knowledge, method: str) -> dict[str, Any]:
-    facts = known.source.provenance() | known.settings.provenance()
+def _provenance(knowledge: Knowledge, method: str) -> dict[str, Any]:
+    """Return what the answers came from: the source, the settings and the method."""
+    facts = knowledge.source.provenance() | knowledge.settings.provenance()
     facts["settings"]["method"] = method
     return facts | {"inputs": {}}

@@ -204,14 +204,14 @@ def test_each_row_names_a_term_in_its_own_spelling(tiny, terms):
 def test_terms_that_come_again_in_later_batches_keep_their_scores(tiny, monkeypatch):
     pairs = [(a, b) for a in TERMS for b in TERMS[::3]]
     at_once = score_pairs(pairs, BOTH, tiny).column("value")
-    monkeypatch.setattr("measures.scoring._PAIRS_AT_ONCE", 7)
+    monkeypatch.setattr("measures.scoring.PAIRS_AT_ONCE", 7)
     np.testing.assert_array_equal(score_pairs(pairs, BOTH, tiny).column("value"), at_once)
 
 
 def test_terms_that_are_read_a_few_at_a_time_keep_their_scores(tiny, monkeypatch):
     pairs = [*zip(TERMS, reversed(TERMS), strict=True)]
     together = score_pairs(pairs, BOTH, tiny).column("value")
-    monkeypatch.setattr(term_vectors, "_TERMS_AT_ONCE", 5)
+    monkeypatch.setattr(term_vectors, "TERMS_AT_ONCE", 5)
     np.testing.assert_array_equal(score_pairs(pairs, BOTH, tiny).column("value"), together)
 
 

@@ -192,7 +192,7 @@ def test_a_subsumer_says_no_more_than_it_does_beside_a_term(documents, concepts)
 def test_a_matrix_holds_the_scores_of_its_pairs(documents, concepts, ic):
     index = Index.from_texts([" ".join(sorted(document)) for document in documents])
     expected = scores(documents, concepts, NAMES, ic=ic)
-    with patch("measures.arrays._FEWEST_CELLS", 1):
+    with patch("measures.arrays.FEWEST_GRID_CELLS", 1):
         for name in NAMES:
             scorer = MEASURES[name].scorer.for_matrix(index, Settings())
             with patch.object(scorer, "tile", 4):
@@ -206,7 +206,7 @@ def test_a_matrix_holds_the_scores_of_its_pairs(documents, concepts, ic):
 def test_a_long_list_scores_as_a_short_one(documents, concepts, cells):
     names = ["lin", "resnik-ir", "jcn-cic"]
     expected = scores(documents, concepts, names)
-    with patch.multiple("measures.scorers.subsumers", _MANY_PAIRS=0, _CELLS_A_PAIR=cells):
+    with patch.multiple("measures.scorers.subsumers", MANY_SENSE_PAIRS=0, CELLS_A_PAIR=cells):
         assert scores(documents, concepts, names) == pytest.approx(expected, nan_ok=True)
 
 

@@ -9,7 +9,7 @@ from corpus_engine.errors import MissingCount
 from corpus_engine.sources.record import recording
 from measures import disambiguate, load_ontology
 from measures.tasks.disambiguation.documents import read_text
-from measures.tasks.disambiguation.ranking import prepare
+from measures.tasks.disambiguation.ranking import open_knowledge
 
 TEXTS = [
     *["a wild cat hunts its prey in the jungle"] * 6,
@@ -132,7 +132,7 @@ def test_an_identifier_picks_its_one_sense(index):
 
 
 def test_terms_of_several_words_are_read_whole(index):
-    known = prepare("evidence", index, None, {})
+    known = open_knowledge("evidence", index, None, {})
     words = read_text("Hot dogs, and an ice cream", ["hot dog"], known, None)
     assert [(w.lemma, w.id) for w in words if w.is_content] == [
         ("hot dog", "hot dog"),
