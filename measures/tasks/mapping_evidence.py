@@ -324,7 +324,7 @@ class _BagMatcher:
         return values
 
     def _likeness(self, a: str, b: str) -> float:
-        """Return how much one word accounts for another: as a form, synonym, variant or relative."""
+        """Return how much a word accounts for another: as a form, synonym, variant or relative."""
         first, second = self._facts(a), self._facts(b)
         if first.bases & second.bases:
             return 1.0

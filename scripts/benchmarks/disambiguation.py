@@ -18,16 +18,21 @@ from scipy.optimize import minimize
 
 from measures.arrays import Floats
 from measures.ontology import Sense
-from measures.tasks.disambiguation import evidence
-from measures.tasks.disambiguation.documents import TextWord, Words, read_documents, read_gold
-from measures.tasks.disambiguation.knowledge import Knowledge
-from measures.tasks.disambiguation.ranking import (
+from measures.tasks.disambiguation import (
     Mark,
     accuracy_rows,
+    evidence,
     mark_answer,
     open_knowledge,
     rank_senses,
     right_senses,
+)
+from measures.tasks.disambiguation.documents import (
+    Knowledge,
+    TextWord,
+    Words,
+    read_documents,
+    read_gold,
 )
 from scripts.benchmarks.timing import DATA, duration, print_table, timed
 

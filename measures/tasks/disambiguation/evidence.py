@@ -26,8 +26,7 @@ from measures.scorers.descriptions import (
     weighted_senses,
 )
 from measures.sparse import Vectors
-from measures.tasks.disambiguation.documents import TextWord, Verdict, Words, targets
-from measures.tasks.disambiguation.knowledge import Knowledge
+from measures.tasks.disambiguation.documents import Knowledge, TextWord, Verdict, Words, targets
 
 # Fitted by scripts/benchmarks/disambiguation.py, which also gives the accuracy on held-out texts.
 PRIOR = {"frequency": 0.53, "rank": -0.25, "preferred": 0.38, "capital": -1.1, "modifier": 0.33}

@@ -9,8 +9,7 @@ from corpus_engine.errors import MissingCount
 from measures.ontology import OntologyLike
 from measures.scoring import Run, notes_of
 from measures.settings import NO_ONTOLOGY
-from measures.tasks.disambiguation.documents import Verdict, Words, targets
-from measures.tasks.disambiguation.knowledge import Knowledge
+from measures.tasks.disambiguation.documents import Knowledge, Verdict, Words, targets
 
 WINDOW = 2
 _TARGETS_AT_ONCE = 500
