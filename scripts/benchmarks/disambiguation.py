@@ -20,7 +20,6 @@ from measures.arrays import Floats
 from measures.ontology import Sense
 from measures.tasks.disambiguation import (
     Mark,
-    accuracy_rows,
     evidence,
     mark_answer,
     open_knowledge,
@@ -34,6 +33,7 @@ from measures.tasks.disambiguation.documents import (
     read_documents,
     read_gold,
 )
+from measures.tasks.disambiguation.ranking import accuracy_rows
 from scripts.benchmarks.timing import DATA, duration, print_table, timed
 
 
