@@ -103,8 +103,9 @@ class ArrayFile:
         self._header, self._complaint, self._hashing = header, complaint, hashing
         blocks, block = header["blocks"], hashing.block
         self._checksums = self.data[blocks * block :][: 4 * blocks].view(np.uint32)
-        # A byte for each block. A new map is zeros, and costs nothing until it is touched.
-        self._checked = mmap.mmap(-1, len(self.data) // block + 16, access=mmap.ACCESS_COPY)
+        # A byte for each block. A new map is zeros, and costs nothing until it is touched. A flag
+        # is read before it is written, so a private map would take two faults for each page.
+        self._checked = mmap.mmap(-1, len(self.data) // block + 16)
         self._message = np.frombuffer(complaint.encode(errors="replace") + b"\0", np.uint8)
         arrays = self.data, self._checksums, np.frombuffer(self._checked, np.uint8), self._message
         self._table = np.array([*(each.ctypes.data for each in arrays), blocks], np.int64)

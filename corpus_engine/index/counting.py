@@ -68,7 +68,7 @@ def count_queries(
         check_cancelled()
         job = _Job(index, passage, plan_for(batch, index.rule), _counts, len(batch) > 1)
         # Linking a large plan only to learn that it is large would cost as much again.
-        is_large = _MANY_QUERIES < len(batch) < job.plan[3]
+        is_large = _MANY_QUERIES < len(batch) < max(job.plan[2:4])
         try:
             counts[done : done + len(batch)] = _summed(job, cluster, 0 if is_large else PATIENCE)
             done += len(batch)

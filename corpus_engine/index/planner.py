@@ -1,8 +1,9 @@
 """Writes a batch of queries as a plan: one array, which `kernels.programs` describes and links."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import chain, compress, count
+from itertools import chain, compress, count, repeat
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -207,22 +208,25 @@ class _Planner:
 
     def add_terms(self, terms: Sequence[Any]) -> I64:
         """Add each term and each text of a set once, and return each term's part."""
-        if texts := all_texts(terms):
-            self.add_texts(texts, parse_literal)  # Linking finds the repeats faster than a dict.
-            return np.arange(self.part_count - len(texts), self.part_count)
-        if not all(isinstance(term, str | frozenset) and term for term in terms):
+        places: dict[Any, int] = defaultdict(count().__next__)
+        try:
+            found = _numbered(terms, places)
+        except TypeError:
             self.refuse(terms)
-        distinct = dict.fromkeys(terms)
-        sets = [term for term in distinct if not isinstance(term, str)]
-        in_sets = list(chain.from_iterable(sets))
-        labels = dict.fromkeys(chain((term for term in distinct if isinstance(term, str)), in_sets))
-        if not all(isinstance(label, str) for label in labels):
+            raise
+        sets = [term for term in places if not isinstance(term, str)]
+        if not all(isinstance(term, frozenset) and term for term in sets):
             self.refuse(sets)
-        numbers = dict(zip(chain(labels, sets), count(self.part_count)))
-        self.add_texts(list(labels), parse_literal)
+        members = _numbered(list(chain.from_iterable(sets)), places)
+        is_text = np.fromiter(map(isinstance, places, repeat(str)), bool, len(places))
+        if len(places) - is_text.sum() > len(sets):
+            self.refuse(sets)
+        parts = self.part_count + np.where(is_text, 0, len(places) - len(sets))
+        parts += np.where(is_text, is_text.cumsum(), (~is_text).cumsum()) - 1
+        self.add_texts(list(compress(places, is_text.tolist())), parse_literal)
         if sets:
-            self.add_groups(programs.OR, _lengths(sets), _numbered(in_sets, numbers))
-        return _numbered(terms, numbers)
+            self.add_groups(programs.OR, _lengths(sets), parts[members])
+        return parts[found]
 
     def refuse(self, terms: Iterable[Any]) -> None:
         """Raise the error of the first term that is not one."""
@@ -233,9 +237,10 @@ class _Planner:
         """Add queries of any kind, as the ANDs of earlier parts."""
         if set(map(type, queries)) == {tuple} and all(queries):
             terms = list(chain.from_iterable(queries))
-            members = self.add_terms(terms)
-            if len(terms) > len(queries) or not all_texts(terms):
-                self.add_groups(programs.AND, _lengths(queries), members)
+            if len(terms) == len(queries) and all_texts(terms):
+                self.add_texts(terms, parse_literal)
+            else:
+                self.add_groups(programs.AND, _lengths(queries), self.add_terms(terms))
             return
         is_tuple = np.array([isinstance(query, tuple) and query != () for query in queries])
         is_text = np.array([isinstance(query, str) for query in queries])

@@ -1,9 +1,10 @@
 """Working memory for the kernels, kept between calls because fresh pages are slow to touch."""
 
 import mmap
+import sys
 from array import array
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from corpus_engine.kernels.sets import Scratch
 ARENA_BYTES = 128 << 20
 """The arena that a thread starts with. One that had to be larger is not kept."""
 _LISTS = 7
+_HUGE_PAGE = 2 << 20
 
 
 class Workspace:
@@ -23,7 +25,7 @@ class Workspace:
     def __init__(self, tokens: int, arena_bytes: int) -> None:
         lists = _zeros(4 * _LISTS * (tokens + SLACK)).view(np.int32).reshape(_LISTS, -1)
         bitmaps = _zeros(16 * (tokens // 64 + 4)).view(np.int64).reshape(2, -1)
-        arena = _zeros(arena_bytes + 64 & ~7)
+        arena = _zeros(arena_bytes + 64 & ~7, _HUGE_PAGE)
         self.tokens, self.arena, self.words = tokens, arena, arena.view(np.int64)
         self.used, self.result, self._never = np.zeros((3, 1), np.int64)
         self.never_address = self._never.ctypes.data
@@ -65,6 +67,10 @@ def borrowed(tokens: int) -> Iterator[Scratch]:
     give_back(space)
 
 
-def _zeros(size: int) -> U8:
+def _zeros(size: int, huge_from: int = 0) -> U8:
     """NumPy would ask for huge pages, and clearing a few takes longer than most batches."""
-    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)
+    memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    if sys.platform == "linux" and 0 < huge_from < size:
+        with suppress(OSError):
+            memory.madvise(mmap.MADV_HUGEPAGE, huge_from)
+    return np.frombuffer(memory, np.uint8)

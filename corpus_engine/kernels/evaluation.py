@@ -340,7 +340,7 @@ def evaluate(shard: Shard, number: int, run: Execution) -> None:
                 if at + 4 - 2 * stage < count:
                     prefetch_operands(shard, number, run, nodes[at + 4 - 2 * stage], stage)
             units, is_kept = step_units(shard, number, run, node), run.uses[node] > 0
-        run.sets[node] = units = keep(shard, units, work, 0) if is_kept else units
+        run.sets[node] = units = keep(shard, units, work, 0, run.uses[node]) if is_kept else units
         if run.wanted[node]:
             run.sizes[node] += in_slice(shard, units, work).size
         if stop[0]:

@@ -43,7 +43,7 @@ def count_by_bitmaps(shard: Shard, run: Execution, matrix: PairMatrix) -> None:
     for i in range(matrix.row_count + matrix.column_count):
         node = matrix.rows[i] if i < matrix.row_count else matrix.columns[i - matrix.row_count]
         if run.sets[node].form != BITMAP and run.sets[node].size:
-            run.sets[node] = keep(shard, run.sets[node], run.matcher.work, 1)
+            run.sets[node] = keep(shard, run.sets[node], run.matcher.work, 1, 0)
     words = bitmap_words(shard)
     tile = max(1, CACHE_WORDS // words)
     for first in range(0, matrix.column_count, tile):
@@ -147,7 +147,7 @@ def count_pairs(
         if shard.kept_units < shard.units:
             for query in range(queries):
                 units = in_slice(shard, run.sets[nodes[query]], work)
-                run.sets[nodes[query]] = keep(shard, units, work, 0)
+                run.sets[nodes[query]] = keep(shard, units, work, 0, 99)
         # Rough costs in nanoseconds.
         share = 0.5 if matrix.square else 1.0
         rows = total_size(run, matrix.rows, matrix.row_count)

@@ -285,10 +285,10 @@ def add_to(shard: Shard, units: Units, bits: I64, spare: I32) -> None:
         set_bits(members, count, bits)
 
 
-def keep(shard: Shard, units: Units, work: Scratch, as_bitmap: int) -> Units:
+def keep(shard: Shard, units: Units, work: Scratch, as_bitmap: int, uses: int) -> Units:
     """Return a decoded copy of a set in the arena, or an empty set if that is full."""
     units = decoded(shard, units, work.first)
-    as_bitmap |= units.size * SPARSE > shard.units
+    as_bitmap |= units.size * min(32 + 4 * uses, SPARSE) > shard.units
     data = reserve(work, 8 * bitmap_words(shard) if as_bitmap else 4 * units.size)
     if is_full(work):
         return Units(LIST, 0, data)
@@ -303,7 +303,7 @@ def keep(shard: Shard, units: Units, work: Scratch, as_bitmap: int) -> Units:
 def opened(shard: Shard, sets: list[Units], uses: I64, node: int, work: Scratch) -> Units:
     """Return a node's set. One that several steps use is decoded once, and kept."""
     if sets[node].form >= PACKED_DOCUMENTS and uses[node] > 1:
-        sets[node] = keep(shard, sets[node], work, 0)
+        sets[node] = keep(shard, sets[node], work, 0, uses[node])
     return sets[node]
 
 
