@@ -86,7 +86,7 @@ def score_benchmark(
     for at, scores in enumerate(by_measure):
         if (gaps := np.flatnonzero(scores.missing)).size:
             pair = benchmark.pairs[gaps[0]]
-            ((_, scorers),) = run.batches([pair])
+            scorers = run.scorers([pair])
             raise MissingCount(
                 f"{scores.measure.name} has no correlation on {benchmark.name}, as counts are "
                 f"missing for {gaps.size:,} of its {scores.missing.size:,} pairs, such as "

@@ -19,7 +19,7 @@ from measures.batch import Measure
 from measures.experiments import experiment, note_rows
 from measures.results import Table, tsv_cell
 from measures.scorers.counts import is_frequency_list
-from measures.scoring import Run, as_terms, file_options, notes_of
+from measures.scoring import Run, as_terms, file_options, notes_of, remarks_of
 
 TermList: TypeAlias = Iterable[str] | str | os.PathLike[str]
 
@@ -282,15 +282,15 @@ def _score_tiles(
         else:
             texts += columns[across]
         left, right = np.nonzero(wanted)
-        first_column = len(texts) - wanted.shape[1]
+        first_column = len(texts) - len(columns[across])
         scorer = scorer_class(measure, run.batch(texts, left, right + first_column))
         for whole, cells in ((values, scorer.values), (no_evidence, scorer.no_evidence)):
             whole[down, across][wanted] = cells
             if mirrors:
                 whole.T[down, across][wanted] = cells
         if notes:
-            for _, line in sorted(notes_of(scorer).items()):
-                remarks |= dict.fromkeys(line.split("; "))
+            for _, own in sorted(remarks_of(scorer).items()):
+                remarks |= dict.fromkeys(own)
         if progress:
             progress(done, len(tiles))
     return values, no_evidence, list(remarks)

@@ -1,5 +1,6 @@
 """The JSON API. Each route makes one library call, and gives its rows as JSON or as a file."""
 
+import re
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -23,52 +24,58 @@ from measures.web.served import Served, Serving
 router = APIRouter(prefix="/api", tags=["API"])
 
 _FIELD_EXAMPLES = 50
+_DATE = re.compile(r"\d{4}-\d\d")
+_DATE_PART_ENDS = (4, 7, 10, 13, 16, 19)
+"""Where the year, month, day, hour, minute and second end in an ISO date."""
 _HIT_COLUMNS = ("rank", "id", "title", "score", "url", "snippet")
 
 
 @router.get("/info", response_model=schemas.InfoReply)
 def info(served: Serving) -> Any:
-    """What is being served, and the measures that it can score."""
+    """Describe what is being served, and the measures that it can score."""
     source = served.source
     # No measure of joint counts works on an index's single tokens, but a request can widen them.
     scored = source.with_unit(DOCUMENT) if isinstance(source, Index) else source
     usable, defaults = (choose(wanted, scored, served.settings) for wanted in ("all", None))
+    rows = (
+        each.describe() | {"worst": strict_json(each.worst), "default": each in defaults}
+        for each in usable
+    )
+    table = Table(rows, None, source.provenance())
     return {
-        "provenance": Table(provenance=source.provenance()).provenance,
+        "provenance": table.provenance,
         "searchable": served.is_searchable,
         "positions": isinstance(source, Index),
         "text": isinstance(source, Index) and source.has_text,
-        "units": served.units(),
+        "units": served.usual_units(),
         "fields": source.fields,
-        "measures": [
-            each.describe() | {"worst": strict_json(each.worst), "default": each in defaults}
-            for each in usable
-        ],
+        "measures": table,
     }
 
 
 @router.get("/fields", response_model=RowsReply[schemas.FieldRow])
 def fields(served: Serving) -> Any:
-    """The fields by which the source can be sliced."""
-    rows = [_field(served.source, name) for name in served.source.fields]
-    return {"provenance": Table(provenance=served.source.provenance()).provenance, "rows": rows}
+    """List the fields by which the source can be sliced."""
+    source = served.source
+    table = Table((_field_row(source, name) for name in source.fields), None, source.provenance())
+    return {"provenance": table.provenance, "rows": table}
 
 
 @router.get("/count", response_model=RowsReply[schemas.HitCountRow])
 def count(asked: Annotated[schemas.CountParameters, Query()], served: Serving) -> Response:
-    """Exact hit counts, one row for each `q`."""
-    return _counts(asked.q, asked, served)
+    """Count the hits of each `q` exactly."""
+    return _count_reply(asked.q, asked, served)
 
 
 @router.post("/count", response_model=RowsReply[schemas.HitCountRow])
 def count_batch(asked: schemas.CountBatch, served: Serving) -> Response:
-    """Exact hit counts, in order. A count that the source lacks is null, with a note."""
-    return _counts(asked.queries, asked, served)
+    """Count each query's hits, in order. A count that the source lacks is null, with a note."""
+    return _count_reply(asked.queries, asked, served)
 
 
 @router.get("/trend", response_model=RowsReply[schemas.TrendRow])
 def trend(asked: Annotated[schemas.TrendParameters, Query()], served: Serving) -> Response:
-    """Each query's hits for each value of a field."""
+    """Count each query's hits for each value of a field."""
     source = _source(asked, served)
     values = source.count_by(asked.by, []).values
     size = len(asked.q) * len(values)
@@ -78,19 +85,17 @@ def trend(asked: Annotated[schemas.TrendParameters, Query()], served: Serving) -
             "Use a slice, or a field with fewer values."
         )
     table = measures.count(asked.q, source, by=asked.by)
-    # A slice by a site takes in its subdomains, which have rows of their own here.
-    hosts = [str(value).split(".") for value in values] if asked.by.casefold() == SITE else []
-    domains = {".".join(host[at:]) for host in hosts for at in range(1, len(host))}
+    inexact = _inexact_values(asked.by, values)
     for row in table if asked.format == "json" else ():
         row["value"] = value = row.pop(table.columns[1])
         conditions = filter(None, [asked.slice, _condition(asked.by, value)])
-        row["slice"] = None if value is None or value in domains else ",".join(conditions)
+        row["slice"] = None if value is None or value in inexact else ",".join(conditions)
     return _reply("trend", table, asked, served)
 
 
 @router.get("/search", response_model=schemas.SearchReply)
 def ranked_search(asked: Annotated[schemas.SearchParameters, Query()], served: Serving) -> Response:
-    """The best documents by BM25F, with highlights and the exact count."""
+    """Find the best documents by BM25F, with highlights and the exact count."""
     source = _source(asked, served)
     found = search(source, asked.q, asked.limit, asked.offset)._asdict()
     table = Table(found.pop("rows"), _HIT_COLUMNS, found.pop("provenance"))
@@ -100,7 +105,7 @@ def ranked_search(asked: Annotated[schemas.SearchParameters, Query()], served: S
 
 @router.get("/ngrams", response_model=RowsReply[schemas.NgramRow])
 def ngrams(asked: Annotated[schemas.PatternParameters, Query()], served: Serving) -> Response:
-    """The texts that a pattern matches, commonest first."""
+    """List the texts that a pattern matches, commonest first."""
     source = _source(asked, served)
     table = measures.ngrams(asked.q, source, limit=asked.limit).table
     for row in table:
@@ -112,7 +117,7 @@ def ngrams(asked: Annotated[schemas.PatternParameters, Query()], served: Serving
 def concordance(
     asked: Annotated[schemas.ConcordanceParameters, Query()], served: Serving
 ) -> Response:
-    """A query's matches in their original text. `provenance.matches` counts them all."""
+    """List a query's matches in their original text. `provenance.matches` counts them all."""
     source = _source(asked, served)
     chosen = asked.model_dump(include={"limit", "sort", "sample", "seed", "window"})
     table = measures.concordance(asked.q, source, **chosen)
@@ -122,7 +127,7 @@ def concordance(
 
 @router.get("/collocates", response_model=RowsReply[schemas.CollocateRow])
 def collocates(asked: Annotated[schemas.CollocateParameters, Query()], served: Serving) -> Response:
-    """The words that stand within `window` tokens of a term, strongest first."""
+    """List the words that stand within `window` tokens of a term, strongest first."""
     source = _source(asked, served)
     chosen = asked.model_dump(include={"window", "limit", "min_joint"})
     table = measures.collocates(asked.term, asked.measure, source, **chosen)
@@ -134,8 +139,8 @@ def collocates(asked: Annotated[schemas.CollocateParameters, Query()], served: S
 
 @router.get("/neighbours", response_model=RowsReply[schemas.NeighbourRow])
 def neighbours(asked: Annotated[schemas.NeighbourParameters, Query()], served: Serving) -> Response:
-    """The terms of the corpus that score closest to a term."""
-    options = _options(asked, served)
+    """List the terms of the corpus that score closest to a term."""
+    options = _scoring_options(asked, served)
     table = measures.neighbours(asked.term, asked.measure, limit=asked.limit, **options)
     for row in table:
         row["query"] = spell((row["term"],), served.source.token_rule)
@@ -144,52 +149,54 @@ def neighbours(asked: Annotated[schemas.NeighbourParameters, Query()], served: S
 
 @router.get("/score", response_model=RowsReply[schemas.ScoreRow])
 def score(asked: Annotated[schemas.ScoreParameters, Query()], served: Serving) -> Response:
-    """One pair, under each `measure` or under the main ones."""
-    table = measures.score(asked.a, asked.b, asked.measure, **_options(asked, served))
+    """Score one pair by each `measure`, or by the main ones."""
+    table = measures.score(asked.a, asked.b, asked.measure, **_scoring_options(asked, served))
     return _reply("scores", table, asked, served)
 
 
 @router.post("/score", response_model=RowsReply[schemas.ScoreRow])
 def score_batch(asked: schemas.ScoreBatch, served: Serving) -> Response:
-    """A row for each pair and measure, in order. An unknown term does not end the batch."""
-    table = measures.score_pairs(asked.pairs, asked.measures, **_options(asked, served))
+    """Score each pair by each measure, in order. An unknown term does not end the batch."""
+    table = measures.score_pairs(asked.pairs, asked.measures, **_scoring_options(asked, served))
     return _reply("scores", table, asked, served)
 
 
 @router.get("/explain", response_model=RowsReply[schemas.ExplanationRow])
 def explain(asked: Annotated[schemas.ScoreParameters, Query()], served: Serving) -> Response:
-    """Scores with their working: the subsumer that won, each count, and the formula."""
-    table = measures.explain(asked.a, asked.b, asked.measure, **_options(asked, served))
+    """Score one pair and show the working: the subsumer that won, each count, and the formula."""
+    table = measures.explain(asked.a, asked.b, asked.measure, **_scoring_options(asked, served))
     if asked.format == "tsv":
         steps = ({"measure": row["measure"]} | step for row in table for step in row["steps"])
         return _reply("steps", Table(steps, ["measure", "kind", "text", "value"]), asked, served)
     for row in table:
         del row["explanation"]
         paths = (step["text"].split(" → ") for step in row["steps"] if step["kind"] == "path")
-        row["paths"] = [[_concept(name, served.ontology) for name in path] for path in paths]
+        row["paths"] = [[_concept_row(name, served.ontology) for name in path] for path in paths]
     return _reply("steps", table, asked, served)
 
 
 @router.get("/matrix", response_model=schemas.MatrixReply)
 def pasted_matrix(asked: Annotated[schemas.MatrixParameters, Query()], served: Serving) -> Response:
-    """One measure on all pairs of the terms in pasted text, which is read as a file would be."""
+    """Score all pairs of the terms in pasted text, which is read as a file would be."""
     terms = list(dict.fromkeys(pasted_terms(asked.text)))
     if not 0 < len(terms) <= schemas.MOST_MATRIX_TERMS:
         raise InputError(f"give 1 to {schemas.MOST_MATRIX_TERMS} terms, not {len(terms):,}.")
-    return _matrix(terms, asked, served)
+    return _matrix_reply(terms, asked, served)
 
 
 @router.post("/matrix", response_model=schemas.MatrixReply)
 def matrix(asked: schemas.MatrixBatch, served: Serving) -> Response:
-    """One measure on all pairs of a list of terms. A repeated term is kept once."""
-    return _matrix(asked.terms, asked, served)
+    """Score all pairs of a list of terms by one measure. A repeated term is kept once."""
+    return _matrix_reply(asked.terms, asked, served)
 
 
 def _source(asked: schemas.CommonParameters, served: Served) -> Source:
-    return served.counting(asked.unit, asked.slice)
+    """Return the served source in the unit and the slice that a request asks for."""
+    return served.source_for(asked.unit, asked.slice)
 
 
-def _options(asked: schemas.ScoringParameters, served: Served) -> dict[str, Any]:
+def _scoring_options(asked: schemas.ScoringParameters, served: Served) -> dict[str, Any]:
+    """Return the keywords of a call that scores: the server's, overridden by a request's."""
     chosen = asked.model_dump(include={"forms", "synonyms", "smoothing"}, exclude_none=True)
     return {**served.options, **chosen, "source": _source(asked, served)}
 
@@ -207,13 +214,15 @@ def _reply(
 
 
 def _download(name: str, table: Table) -> Response:
+    """Return a table as a TSV file for the browser to save."""
     headers = {"content-disposition": f'attachment; filename="{name}.tsv"'}
     # Without a byte-order mark, Excel would not read the file as UTF-8.
     content = table.to_tsv().encode("utf-8-sig")
     return Response(content, headers=headers, media_type="text/tab-separated-values")
 
 
-def _counts(queries: list[Any], asked: schemas.CommonParameters, served: Served) -> Response:
+def _count_reply(queries: list[Any], asked: schemas.CommonParameters, served: Served) -> Response:
+    """Return each query's count, in rows that all have a `note`."""
     source = _source(asked, served)
     table = measures.count(queries, source) if queries else Table(provenance=source.provenance())
     for row in table:
@@ -221,10 +230,11 @@ def _counts(queries: list[Any], asked: schemas.CommonParameters, served: Served)
     return _reply("counts", table, asked, served)
 
 
-def _matrix(
+def _matrix_reply(
     terms: list[str], asked: schemas.MatrixParameters | schemas.MatrixBatch, served: Served
 ) -> Response:
-    options = _options(asked, served)
+    """Return the scores of all pairs of some terms, with the notes on them."""
+    options = _scoring_options(asked, served)
     found = measures.matrix(terms, asked.measure, notes=asked.format == "json", **options)
     if asked.format == "tsv":
         return _download("matrix", found)
@@ -239,7 +249,8 @@ def _matrix(
     return JSONResponse(strict_json(reply))
 
 
-def _field(source: Source, name: str) -> dict[str, Any]:
+def _field_row(source: Source, name: str) -> dict[str, Any]:
+    """Return a field's number of values, with slices of its range or of its commonest values."""
     values, _, totals = source.count_by(name, [])
     if values and not isinstance(values[0], str):
         examples = [f"{name}={values[0]}..{values[-1]}"]
@@ -249,13 +260,23 @@ def _field(source: Source, name: str) -> dict[str, Any]:
     return {"name": name, "distinct": len(values), "examples": examples}
 
 
+def _inexact_values(field: str, values: list[Any]) -> set[str]:
+    """Return the values whose slice takes in others: a site's subdomains, or a month's days."""
+    if field.casefold() == SITE:
+        hosts = [str(value).split(".") for value in values]
+        return {".".join(host[at:]) for host in hosts for at in range(1, len(host))}
+    dates = [value for value in values if isinstance(value, str) and _DATE.match(value)]
+    return {date[:end] for date in dates for end in _DATE_PART_ENDS if end < len(date)}
+
+
 def _condition(field: str, value: Any) -> str:
     """Return the slice of the documents that have one value of a field."""
     text = str(value).replace('"', '""')
     return f'{field}="{text}"' if set(text) & set(',|"') else f"{field}={text}"
 
 
-def _concept(name: str, ontology: Ontology | None) -> dict[str, str]:
+def _concept_row(name: str, ontology: Ontology | None) -> dict[str, str]:
+    """Return the label and the definition of a concept that an explanation's path names."""
     if ontology is None or not (found := ontology.identify(name)):
         return {"id": name, "label": name, "definition": ""}
     concept = ontology.concept(found[0])

@@ -8,13 +8,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from corpus_engine import Index, InputError, QueryError
+from corpus_engine import QueryError
 from corpus_engine.analysis import TokenRule
-from corpus_engine.index import slices
-from corpus_engine.protocols import Source
 from corpus_engine.query import as_tree, term_tree
 from corpus_engine.query.tree import (
     And,
@@ -23,7 +18,6 @@ from corpus_engine.query.tree import (
     Not,
     Or,
     Pattern,
-    Visitor,
     Word,
     all_leaves,
     is_near_operand,
@@ -35,7 +29,7 @@ _QUOTES = '"“”„«»'
 _LEXEME = re.compile(
     rf"""(?P<near>AROUND\(|(?i:near:|o?near/))(?P<distance>[0-9]{{1,8}})\)?
       | (?P<symbol>[()]|\|\|?|(?<!\S)&&?(?!\S)|(?:AND|OR|NOT)(?![^\s()|{_QUOTES}]))
-      | (?P<minus>[-–−](?=[\w({_QUOTES}]))
+      | (?P<minus>[-–−](?=['‘+~#@$€£.]?[\w({_QUOTES}]))
       | \+?(?i:site|domain):[{_QUOTES}]?(?P<site>[^\s()|{_QUOTES}]*)(?:[{_QUOTES}](?!\w))?
       | \+?(?i:(?:all)?intext|inbody|noalter|norelax):   # These ask for what is done anyway.
       | [{_QUOTES}](?P<phrase>[^{_QUOTES}]*)[{_QUOTES}]?
@@ -60,19 +54,17 @@ class SiteFilter(Word):
     """`site:` and a host. To a visitor it is a word, until `split_sites` takes it out."""
 
 
-class NoSuchDocuments(Exception):
-    """A query's sites leave no document, so its count is 0."""
-
-
 class Dialect(NamedTuple):
+    """One service's reading of a query."""
+
     or_binds_tighter: bool
     """Whether `a b OR c` is `a AND (b OR c)`, and not `(a AND b) OR c`."""
 
     def read(self, text: str, rule: TokenRule) -> Node | None:
         """Return a query's tree, or None if it has no word."""
-        return self._group(_lexemes(text, rule), 0)
+        return self._read_group(_lexemes(text, rule), 0)
 
-    def _group(self, lexemes: Iterator[Node | str | None], depth: int) -> Node | None:
+    def _read_group(self, lexemes: Iterator[Node | str | None], depth: int) -> Node | None:
         """Read up to a closing bracket. An operator with no operand is dropped."""
         if depth > _MOST_BRACKETS:
             raise QueryError(f"brackets are nested past the limit of {_MOST_BRACKETS} levels")
@@ -81,7 +73,7 @@ class Dialect(NamedTuple):
         for lexeme in lexemes:
             if lexeme == ")" and depth:
                 break
-            node = self._group(lexemes, depth + 1) if lexeme == "(" else lexeme
+            node = self._read_group(lexemes, depth + 1) if lexeme == "(" else lexeme
             if isinstance(node, str):
                 is_negated ^= node == "NOT"
                 operator = operator if node in ("NOT", ")") else node
@@ -89,9 +81,11 @@ class Dialect(NamedTuple):
             if node is not None:
                 self._attach(clauses, operator, Not(node) if is_negated else node)
             operator, is_negated = "", False
-        return joined(And, (joined(Or, (joined(And, b) for b in either)) for either in clauses))
+        ors = [join(Or, [join(And, both) for both in either]) for either in clauses]
+        return join_present(And, ors)
 
     def _attach(self, clauses: list[list[list[Node]]], operator: str, node: Node) -> None:
+        """Add an operand to an AND of ORs of ANDs, where the operator before it puts it."""
         if clauses and operator == "OR":
             clauses[-1].append([node])
         elif clauses and "NEAR" in operator:
@@ -106,22 +100,24 @@ class Dialect(NamedTuple):
 GOOGLE, BING = Dialect(or_binds_tighter=True), Dialect(or_binds_tighter=False)
 
 
-def joined(kind: type[And | Or], nodes: Iterable[Node | None]) -> Node | None:
+def join_present(kind: type[And | Or], nodes: Iterable[Node | None]) -> Node | None:
     """Return the AND or the OR of those nodes that are not None."""
     operands = list(filter(None, nodes))
     return join(kind, operands) if operands else None
 
 
-def phrase(text: str, rule: TokenRule) -> Node | None:
+def read_phrase(text: str, rule: TokenRule) -> Node | None:
     """Return what stood in quotes as a phrase or a pattern, or None if it has no word."""
     if not rule.tokens(text) and text.strip() != "*":
         return None
     if "*" in text or re.search(r"\S\|\S", text):
+        text = re.sub(f"[{_QUOTES}]", " ", text)  # A parameter may bring quotes of its own.
         return as_tree(f'"{text}"', rule)
     return term_tree(text, rule)
 
 
-def site(address: str) -> SiteFilter:
+def read_site(address: str) -> SiteFilter:
+    """Return the filter for a host, or refuse an address that has a path or a port."""
     if not (host := _HOST.fullmatch(address)):
         raise QueryError(f"site:{address} is not supported. Give a host alone: site:example.org.")
     return SiteFilter(host[1].lower())
@@ -138,51 +134,18 @@ def split_sites(query: Node) -> tuple[Node, Node | None]:
                 "site: must hold for the whole query. Write (a OR b) (site:x.org OR site:y.org)."
             )
         (sites if True in are_sites else text).append(part)
-    return joined(And, text) or _ANY_TOKEN, joined(And, sites)
-
-
-def on_sites(source: Source, sites: Node) -> Source:
-    """Return the slice of a source whose documents are on the sites that a query asks for."""
-    if not isinstance(source, Index) or slices.SITE not in map(str.casefold, source.fields):
-        raise InputError(
-            f"site: is not supported, as {source.name} has no sites. Remove it, or serve "
-            "an index built by this version from documents with URLs."
-        )
-    contents = source.contents.restricted(_SiteMask(source).visit(sites))
-    if not contents.documents:
-        raise NoSuchDocuments
-    return Index(contents, source.name, source.unit)
-
-
-class _SiteMask(Visitor[NDArray[np.bool_]]):
-    """Whether each stored document meets a Boolean query of sites."""
-
-    def __init__(self, index: Index) -> None:
-        self._contents = index.contents
-
-    def word(self, node: Word) -> NDArray[np.bool_]:
-        try:
-            return slices.select(self._contents, f"{slices.SITE}={node.text}")
-        except InputError:  # No document is on that site.
-            return np.zeros(self._contents.manifest["documents"], bool)
-
-    def all_of(self, node: And) -> NDArray[np.bool_]:
-        return np.logical_and.reduce(list(map(self.visit, node.operands)))
-
-    def any_of(self, node: Or) -> NDArray[np.bool_]:
-        return np.logical_or.reduce(list(map(self.visit, node.operands)))
-
-    def negation(self, node: Not) -> NDArray[np.bool_]:
-        return ~self.visit(node.operand)
+    return join_present(And, text) or _ANY_TOKEN, join_present(And, sites)
 
 
 def _conjuncts(node: Node) -> list[Node]:
+    """Return the operands of an AND and of the ANDs within it, or else the node itself."""
     if isinstance(node, And):
         return [each for operand in node.operands for each in _conjuncts(operand)]
     return [node]
 
 
 def _near(left: Node, operator: str, right: Node) -> Near:
+    """Return the node for an operator such as `NEAR/3`, or refuse operands that it cannot take."""
     for side in (left, right):
         if not is_near_operand(side) or any(isinstance(leaf, SiteFilter) for leaf in leaves(side)):
             raise QueryError("a distance joins two words, phrases, or bracketed ORs of those")
@@ -200,14 +163,15 @@ def _lexemes(text: str, rule: TokenRule) -> Iterator[Node | str | None]:
         elif found["minus"]:
             yield "NOT"
         elif found["site"] is not None:
-            yield site(found["site"])
+            yield read_site(found["site"])
         elif found["phrase"] is not None:
-            yield phrase(found["phrase"], rule)
-        elif found["word"] and (node := _word(found["word"], rule)):
+            yield read_phrase(found["phrase"], rule)
+        elif found["word"] and (node := _read_word(found["word"], rule)):
             yield node
 
 
-def _word(text: str, rule: TokenRule) -> Node | None:
+def _read_word(text: str, rule: TokenRule) -> Node | None:
+    """Return an unquoted word as a node, or None for punctuation. Refuse a filter or a range."""
     if operator := _FILTER.match(text):
         raise QueryError(
             f"{operator[1]}: is not supported, as only text and sites are indexed. "

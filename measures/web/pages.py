@@ -13,7 +13,7 @@ from fastapi.responses import FileResponse, HTMLResponse
 from corpus_engine.search import Searchable, highlight
 from corpus_engine.search.snippets import marked
 from corpus_engine.units import DOCUMENT
-from measures.web.served import Serving, is_web_address
+from measures.web.served import Serving
 
 router = APIRouter(include_in_schema=False)
 
@@ -28,11 +28,13 @@ _FRESH = {"cache-control": "no-cache"}
 
 @router.get("/")
 async def explorer() -> FileResponse:
+    """Send the explorer's page."""
     return FileResponse(_STATIC / "explorer.html", media_type="text/html", headers=_FRESH)
 
 
 @router.get("/static/{name}")
 async def asset(name: str) -> FileResponse:
+    """Send one of the explorer's scripts, style sheets or images."""
     if name not in _ASSETS:
         raise HTTPException(404)
     return FileResponse(_ASSETS[name], media_type=_TYPES[_ASSETS[name].suffix], headers=_FRESH)
@@ -48,11 +50,12 @@ def document(
         raise HTTPException(404, f"there is no document number {number}.")
     found, spans = highlight(source, number, q) if q else (source.document(number), [])
     text = "This index was built without its text." if found.text is None else found.text
-    pieces = marked(text, spans, "<mark>", "</mark>", escape).split("<mark>")
+    html = marked(text, spans, "<mark>", "</mark>", escape)
     if spans:
         _, start, _ = next(islice(source.token_rule.spans(text), at, None), ("", 0, 0))
-        chosen = min(bisect_right([end for _, end in spans], start), len(spans) - 1)
-        pieces[chosen : chosen + 2] = ['<mark id="match">'.join(pieces[chosen : chosen + 2])]
+        before = min(bisect_right([end for _, end in spans], start), len(spans) - 1)
+        *earlier, later = html.split("<mark>", before + 1)
+        html = f'{"<mark>".join(earlier)}<mark id="match">{later}'
     url = escape(found.url)
     facts = [f"id <bdi>{escape(found.id)}</bdi>"]
     if url:
@@ -60,11 +63,16 @@ def document(
     if q:
         facts.append(f"{len(spans):,} marked for <code>{escape(q)}</code>")
     title = escape(found.title.strip() or f"Document {found.id}")
-    page = _PAGE.substitute(title=title, facts=" · ".join(facts), text="<mark>".join(pieces))
-    return HTMLResponse(page)
+    return HTMLResponse(_PAGE.substitute(title=title, facts=" · ".join(facts), text=html))
 
 
 def error_page(status: int, message: str) -> HTMLResponse:
+    """Return a page that shows an error, and links to the explorer."""
     back = '<a href="/">Go to the explorer</a>'
     text = escape(message[:1].upper() + message[1:])
     return HTMLResponse(_PAGE.substitute(title="Nothing to show", facts=back, text=text), status)
+
+
+def is_web_address(url: str) -> bool:
+    """Return whether a document's URL is safe to link to, as `javascript:` is not."""
+    return url.lower().startswith(("http://", "https://"))

@@ -18,6 +18,7 @@ MOST_WINDOW = 50
 
 QueryText = Annotated[str, Field(max_length=2_048)]
 TermText = Annotated[str, Field(max_length=300)]
+JointTerms = Annotated[list[TermText], Field(min_length=1, max_length=100)]
 JsonNumber = Annotated[
     float | Literal["inf", "-inf"] | None, Field(description="Null where there is no answer.")
 ]
@@ -25,6 +26,8 @@ DocumentNumber = Annotated[int, Field(description="The document is at `/document
 
 
 class CommonParameters(BaseModel):
+    """What every route takes that counts or scores."""
+
     # A request that tries to choose a source or a file must not seem to have succeeded.
     model_config = ConfigDict(extra="forbid")
 
@@ -38,12 +41,10 @@ class CountParameters(CommonParameters):
 
 
 class CountBatch(CommonParameters):
-    queries: list[QueryText | Annotated[list[TermText], Field(min_length=1, max_length=100)]] = (
-        Field(
-            max_length=MOST_QUERIES,
-            description="Each is a query, or a list of literal terms that all occur.",
-            examples=[['"hot dog" AND mustard', ["dog", "cat"]]],
-        )
+    queries: list[QueryText | JointTerms] = Field(
+        max_length=MOST_QUERIES,
+        description="Each is a query, or a list of literal terms that all occur.",
+        examples=[['"hot dog" AND mustard', ["dog", "cat"]]],
     )
 
 
@@ -79,6 +80,8 @@ class CollocateParameters(CommonParameters):
 
 
 class ScoringParameters(CommonParameters):
+    """What every route takes that scores."""
+
     forms: TermText | None = Field(None, description="`exact`, `inflected` or `stemmed`")
     synonyms: TermText | None = Field(None, description="`best` or `union`")
     smoothing: float | None = Field(None, ge=0, le=1)

@@ -12,19 +12,26 @@ import numpy as np
 from fastapi import Depends, Request
 
 from corpus_engine import Index, InputError, SourceError
+from corpus_engine.index import slices
 from corpus_engine.outputs import redacted
 from corpus_engine.protocols import Source
-from corpus_engine.query.tree import Node
+from corpus_engine.query.tree import And, Node, Not, Or, Visitor, Word
 from corpus_engine.search import Searchable
 from corpus_engine.units import DOCUMENT, OCCURRENCES
+from measures.arrays import Mask
 from measures.settings import Settings
-from measures.web.dialects import on_sites
 
 _SLICES_KEPT = 16
 """Opening a slice reads a field of every document, and a client asks for the same one again."""
 
 
+class NoSuchDocuments(Exception):
+    """A query's sites leave no document, so its count is 0."""
+
+
 class Served:
+    """A server's source and settings, and what it keeps between requests."""
+
     def __init__(self, source: Source, options: dict[str, Any]) -> None:
         self.source, self.settings = source, Settings.for_source(source, **options)
         self.is_searchable = isinstance(source, Searchable)
@@ -39,11 +46,12 @@ class Served:
         self._paths = sorted(paths, key=len, reverse=True)
 
     def warn_once(self, message: str) -> None:
+        """Log a warning, unless this server has logged it before."""
         if message not in self._warnings:
             self._warnings.add(message)
             logging.getLogger("hitcount").warning(message)
 
-    def counting(self, unit: str | None, conditions: str | Node | None = None) -> Source:
+    def source_for(self, unit: str | None, conditions: str | Node | None = None) -> Source:
         """Return the source in a unit, and sliced by fields or by a query's sites."""
         try:
             source = self._slice(conditions) if conditions else self.source
@@ -51,7 +59,7 @@ class Served:
         except SourceError as error:
             raise InputError(str(error)) from error
 
-    def units(self) -> list[str]:
+    def usual_units(self) -> list[str]:
         """Return the usual units that the source can count, its own first."""
         found = [self.source.unit]
         for unit in (DOCUMENT, "passage:50", "passage:10", OCCURRENCES):
@@ -74,17 +82,47 @@ class Served:
         return message
 
     def _open_slice(self, conditions: str | Node) -> Source:
+        """Return the documents that fit a slice, or a Boolean query of sites."""
+        source = self.source
         if isinstance(conditions, str):
-            return self.source.sliced(conditions)
-        return on_sites(self.source, conditions)
+            return source.sliced(conditions)
+        if not isinstance(source, Index) or slices.SITE not in map(str.casefold, source.fields):
+            raise InputError(
+                f"site: is not supported, as {source.name} has no sites. Remove it, or serve "
+                "an index built by this version from documents with URLs."
+            )
+        contents = source.contents.restricted(_SiteMask(source).visit(conditions))
+        if not contents.documents:
+            raise NoSuchDocuments
+        return Index(contents, source.name, source.unit)
 
 
-async def _of_app(request: Request) -> Served:
+class _SiteMask(Visitor[Mask]):
+    """Finds whether each stored document meets a Boolean query of sites."""
+
+    def __init__(self, index: Index) -> None:
+        self._contents = index.contents
+
+    def word(self, node: Word) -> Mask:
+        try:
+            return slices.select(self._contents, f"{slices.SITE}={node.text}")
+        except InputError:  # No document is on that site.
+            return np.zeros(self._contents.manifest["documents"], bool)
+
+    def all_of(self, node: And) -> Mask:
+        return np.logical_and.reduce(list(map(self.visit, node.operands)))
+
+    def any_of(self, node: Or) -> Mask:
+        return np.logical_or.reduce(list(map(self.visit, node.operands)))
+
+    def negation(self, node: Not) -> Mask:
+        return ~self.visit(node.operand)
+
+
+async def _served_by_app(request: Request) -> Served:
+    """Return what a request's application serves. Being `async` spares it a worker thread."""
     return request.app.state.served
 
 
-Serving = Annotated[Served, Depends(_of_app)]
-
-
-def is_web_address(url: str) -> bool:
-    return url.lower().startswith(("http://", "https://"))
+Serving = Annotated[Served, Depends(_served_by_app)]
+"""The type of a route's parameter that FastAPI fills with what is served."""

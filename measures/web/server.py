@@ -74,7 +74,7 @@ def create_app(
     for module in (stand_ins, api, pages):
         app.include_router(module.router, responses={"4XX": refused})
     for error in (HitcountError, HTTPException, RequestValidationError):
-        app.add_exception_handler(error, _refuse)
+        app.add_exception_handler(error, _handle_error)
     app.add_middleware(_Guard, local=local)
     return app
 
@@ -88,19 +88,19 @@ def serve(
     **options: Any,
 ) -> None:
     """Serve until interrupted. `ready` is given the base URL once requests can be sent."""
-    with _listening(host, port) as listener:
-        server = _server(source, options, listener)
-        ready(_url(listener))
+    with _listen(host, port) as listener:
+        server = _make_server(source, options, listener)
+        ready(_base_url(listener))
         server.run([listener])
 
 
 @contextmanager
 def serving(source: SourceLike = None, *, port: int = 0, **options: Any) -> Iterator[str]:
     """Serve from a thread of this process, on a free loopback port, and yield the base URL."""
-    with _listening(LOOPBACK, port) as listener:
-        server = _server(source, options, listener)
+    with _listen(LOOPBACK, port) as listener:
+        server = _make_server(source, options, listener)
         thread = Thread(target=server.run, args=([listener],), daemon=True)
-        url = _url(listener)
+        url = _base_url(listener)
         thread.start()
         while thread.is_alive() and not server.started:
             thread.join(0.005)
@@ -111,7 +111,8 @@ def serving(source: SourceLike = None, *, port: int = 0, **options: Any) -> Iter
             thread.join()
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
+    """Return a listening socket, or raise an `InputError` that says why there is none."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -124,7 +125,10 @@ def _listening(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _server(source: SourceLike, options: dict[str, Any], listener: socket.socket) -> uvicorn.Server:
+def _make_server(
+    source: SourceLike, options: dict[str, Any], listener: socket.socket
+) -> uvicorn.Server:
+    """Return a server that is ready to run on a socket."""
     app = create_app(source, local=_is_loopback(listener.getsockname()[0]), **options)
     # No access log: old programs put their real API keys in the URL.
     config = uvicorn.Config(
@@ -135,12 +139,14 @@ def _server(source: SourceLike, options: dict[str, Any], listener: socket.socket
     return server
 
 
-def _url(listener: socket.socket) -> str:
+def _base_url(listener: socket.socket) -> str:
+    """Return the URL at which a socket listens."""
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _is_loopback(host: str) -> bool:
+    """Return whether a host is `localhost` or a loopback address."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -162,20 +168,22 @@ class _Guard:
             return await self.app(scope, receive, send)
 
         async def send_with_policy(message: Message) -> None:
+            """Send a part of the response, adding the security headers to its start."""
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
         try:
-            self._check(scope)
+            self._check_head(scope)
             unread = [await _whole_request(receive)]
         except HTTPException as refused:
-            response = _refusal(scope["path"], refused.status_code, refused.detail)
+            response = _error_response(scope["path"], refused.status_code, refused.detail)
             return await response(scope, receive, send_with_policy)
         # Once the body has been read, the only message left is that the client has gone.
         departure, state = asyncio.ensure_future(receive()), scope["app"].state
 
         async def receive_again() -> Message:
+            """Give the application the request that was read here, and then the departure."""
             return unread.pop() if unread else await asyncio.shield(departure)
 
         try:
@@ -184,7 +192,8 @@ class _Guard:
         finally:
             departure.cancel()
 
-    def _check(self, scope: Scope) -> None:
+    def _check_head(self, scope: Scope) -> None:
+        """Refuse a request that is for another host, or whose URL or declared body is too long."""
         headers = Headers(scope=scope)
         host = _HOST.fullmatch(headers.get("host", ""))
         if not host or (self.local and not _is_loopback(host[1] or host[2])):
@@ -206,24 +215,25 @@ async def _whole_request(receive: Receive) -> Message:
 
 
 def _check_body(size: int) -> None:
+    """Refuse a body of more than `BODY_BYTES`."""
     if size > BODY_BYTES:
         raise HTTPException(
             413, f"the body is past the limit of {BODY_BYTES:,} bytes. Split the batch."
         )
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
-    """Return a client's or a source's error in the shape of the API that was asked."""
+async def _handle_error(request: Request, error: Exception) -> Response:
+    """Answer an exception with a 4xx if the client is at fault, or a 503 if the source is."""
     path = request.scope["path"]
     if isinstance(error, HTTPException):
-        return _refusal(path, error.status_code, error.detail, headers=error.headers)
+        return _error_response(path, error.status_code, error.detail, headers=error.headers)
     if isinstance(error, RequestValidationError):
-        return _refusal(path, *_invalid(error.errors()[0]))
+        return _error_response(path, *_describe_invalid(error.errors()[0]))
     status = 400 if isinstance(error, InputError | MissingCount) else 503
-    return _refusal(path, status, request.app.state.served.without_paths(str(error)))
+    return _error_response(path, status, request.app.state.served.without_paths(str(error)))
 
 
-def _invalid(fault: Mapping[str, Any]) -> tuple[int, str, str]:
+def _describe_invalid(fault: Mapping[str, Any]) -> tuple[int, str, str]:
     """Return the status, a plain message and the parameter's name for one of pydantic's errors."""
     name, *steps = fault["loc"][1:] or ["the body"]
     if isinstance(fault["input"], bytes):
@@ -235,13 +245,14 @@ def _invalid(fault: Mapping[str, Any]) -> tuple[int, str, str]:
     return 400, f"{items}{name[:80]} {reason}", name[:80]
 
 
-def _refusal(
+def _error_response(
     path: str,
     status: int,
     message: str,
     parameter: str = "",
     headers: Mapping[str, str] | None = None,
 ) -> Response:
+    """Return an error as Google's, Bing's or our API words it, by the path, or else as a page."""
     if path.startswith(stand_ins.GOOGLE_PREFIX):
         body = stand_ins.google_error(status, message)
     elif path.startswith(stand_ins.BING_PREFIXES):

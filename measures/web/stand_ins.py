@@ -18,8 +18,9 @@ from corpus_engine.query.tree import And, Node, Not, Or
 from corpus_engine.search import Hit, Results, search
 from corpus_engine.search.snippets import marked
 from measures.web import dialects
+from measures.web.pages import is_web_address
 from measures.web.schemas import QueryText
-from measures.web.served import Served, is_web_address
+from measures.web.served import NoSuchDocuments, Served
 
 GOOGLE_PREFIX = "/customsearch/"
 BING_PREFIXES = ("/v7.0/", "/bing/v7.0/")
@@ -37,6 +38,8 @@ _NOTHING = Results("", 0, 0, [], None, {})
 
 
 class GoogleParameters(BaseModel):
+    """The parameters of Google's that are read, under Google's own names."""
+
     q: QueryText = ""
     cx: str = ""
     num: int = Field(10, ge=1, le=10)
@@ -51,6 +54,8 @@ class GoogleParameters(BaseModel):
 
 
 class BingParameters(BaseModel):
+    """The parameters of Bing's that are read, under Bing's own names."""
+
     q: QueryText
     count: int = Field(10, ge=0)
     offset: int = Field(0, ge=0)
@@ -65,8 +70,8 @@ _NAMES = {
 }
 
 
-def _described(model: type[BaseModel]) -> dict[str, Any]:
-    """Return the OpenAPI description of the parameters that `_parameters` reads."""
+def _for_openapi(model: type[BaseModel]) -> dict[str, Any]:
+    """Return the OpenAPI description of the parameters that `_read_parameters` reads."""
     fields = model.model_json_schema()["properties"].items()
     listed = [
         {"name": name, "in": "query", "required": "default" not in schema, "schema": schema}
@@ -76,22 +81,20 @@ def _described(model: type[BaseModel]) -> dict[str, Any]:
 
 
 @router.get(
-    f"{GOOGLE_PREFIX}v1", summary="Google Custom Search", openapi_extra=_described(GoogleParameters)
+    f"{GOOGLE_PREFIX}v1",
+    summary="Google Custom Search",
+    openapi_extra=_for_openapi(GoogleParameters),
 )
 @router.get(f"{GOOGLE_PREFIX}v1/siterestrict", include_in_schema=False)
 def google_search(request: Request) -> JSONResponse:
-    """The count is `searchInformation.totalResults`, and is exact. Any key and `cx` will do."""
+    """Answer as Google does, with any key. `searchInformation.totalResults` is the exact count."""
     began, served = time.perf_counter(), request.app.state.served
-    asked = _parameters(GoogleParameters, request)
+    asked = _read_parameters(GoogleParameters, request)
     start = max(asked.start, 1)
     if start - 1 + asked.num > _GOOGLE_DEEPEST:
         raise InputError(f"only the first {_GOOGLE_DEEPEST} results are given. Lower start or num.")
-    results = _results(served, _google_query(asked, served), asked.num, start - 1)
-    starts = {"request": start}
-    if start > 1:
-        starts["previousPage"] = max(1, start - asked.num)
-    if start + asked.num <= results.documents and start - 1 + 2 * asked.num <= _GOOGLE_DEEPEST:
-        starts["nextPage"] = start + asked.num
+    results = _search_or_count(served, _google_query(asked, served), asked.num, start - 1)
+    starts = _google_page_starts(start, asked.num, results.documents)
     page = {
         "title": f"Google Custom Search - {asked.q}",
         "totalResults": str(results.hits),
@@ -124,15 +127,17 @@ def google_search(request: Request) -> JSONResponse:
 
 
 @router.get(
-    f"{BING_PREFIXES[0]}search", summary="Bing Web Search", openapi_extra=_described(BingParameters)
+    f"{BING_PREFIXES[0]}search",
+    summary="Bing Web Search",
+    openapi_extra=_for_openapi(BingParameters),
 )
 @router.get(f"{BING_PREFIXES[1]}search", include_in_schema=False)
 def bing_search(request: Request) -> JSONResponse:
-    """The count is `webPages.totalEstimatedMatches`, and is exact. Any key will do."""
-    served, asked = request.app.state.served, _parameters(BingParameters, request)
+    """Answer as Bing does, with any key. `webPages.totalEstimatedMatches` is the exact count."""
+    served, asked = request.app.state.served, _read_parameters(BingParameters, request)
     query = dialects.BING.read(asked.q, served.source.token_rule)
     wanted = query if _wants_web_pages(asked.responseFilter) else None
-    results = _results(served, wanted, min(asked.count, _BING_PAGE), asked.offset)
+    results = _search_or_count(served, wanted, min(asked.count, _BING_PAGE), asked.offset)
     reply: dict[str, Any] = {
         "_type": "SearchResponse",
         "queryContext": {"originalQuery": asked.q},
@@ -160,6 +165,7 @@ def bing_search(request: Request) -> JSONResponse:
 
 
 def google_error(status: int, message: str) -> dict[str, Any]:
+    """Return the body of an error in Google's format."""
     names = {404: ("notFound", "NOT_FOUND"), 503: ("backendError", "UNAVAILABLE")}
     reason, name = names.get(status, ("badRequest", "INVALID_ARGUMENT"))
     detail = {"message": message, "domain": "global", "reason": reason}
@@ -167,6 +173,7 @@ def google_error(status: int, message: str) -> dict[str, Any]:
 
 
 def bing_error(status: int, message: str, parameter: str) -> dict[str, Any]:
+    """Return the body of an error in Bing's format, naming the `parameter` at fault if any."""
     detail = {"code": "InvalidRequest", "subCode": "ParameterInvalidValue", "message": message}
     if status >= 500:
         detail |= {"code": "ServerError", "subCode": "ResourceError"}
@@ -177,7 +184,7 @@ def bing_error(status: int, message: str, parameter: str) -> dict[str, Any]:
     return {"_type": "ErrorResponse", "errors": [detail]}
 
 
-def _parameters(model: type[Parameters], request: Request) -> Parameters:
+def _read_parameters(model: type[Parameters], request: Request) -> Parameters:
     """Read a request's parameters, in any case and with or without underscores."""
     given: dict[str, str] = {}
     for name, value in request.query_params.multi_items():
@@ -201,14 +208,14 @@ def _parameters(model: type[Parameters], request: Request) -> Parameters:
         raise RequestValidationError([fault]) from None
 
 
-def _results(served: Served, query: Node | None, limit: int, offset: int) -> Results:
+def _search_or_count(served: Served, query: Node | None, limit: int, offset: int) -> Results:
     """Return a page of results, or just the count if none is wanted or the source has none."""
     if query is None:
         return _NOTHING
     text, sites = dialects.split_sites(query)
     try:
-        source = served.counting(None, sites)
-    except dialects.NoSuchDocuments:
+        source = served.source_for(None, sites)
+    except NoSuchDocuments:
         return _NOTHING
     if not (limit and served.is_searchable):
         return _NOTHING._replace(query=spell(text, source.token_rule), hits=source.count(text))
@@ -219,6 +226,7 @@ def _results(served: Served, query: Node | None, limit: int, offset: int) -> Res
 
 
 def _google_query(asked: GoogleParameters, served: Served) -> Node | None:
+    """Return the AND of what Google's parameters ask for, or None if they have no word."""
     if not any((asked.q, asked.hq, asked.exactTerms, asked.orTerms, asked.siteSearch)):
         raise InputError("q is missing. Give the query.")
     rule, language = served.source.token_rule, served.source.language or "en"
@@ -227,21 +235,32 @@ def _google_query(asked: GoogleParameters, served: Served) -> Node | None:
             f"lr={asked.lr} is not supported, as the corpus's language is {language}. Remove it."
         )
     options = re.findall(r'(?:"[^"]*"|\S)+', asked.orTerms)
-    excluded = dialects.phrase(asked.excludeTerms, rule)
+    excluded = dialects.read_phrase(asked.excludeTerms, rule)
     parts = [
         dialects.GOOGLE.read(asked.q, rule),
         dialects.GOOGLE.read(asked.hq, rule),
-        dialects.phrase(asked.exactTerms, rule),
-        dialects.joined(Or, (dialects.GOOGLE.read(option, rule) for option in options)),
+        dialects.read_phrase(asked.exactTerms, rule),
+        dialects.join_present(Or, (dialects.GOOGLE.read(option, rule) for option in options)),
         excluded and Not(excluded),
     ]
     if asked.siteSearch:
-        site = dialects.site(asked.siteSearch)
+        site = dialects.read_site(asked.siteSearch)
         parts.append(Not(site) if asked.siteSearchFilter.lower() == "e" else site)
-    return dialects.joined(And, parts)
+    return dialects.join_present(And, parts)
+
+
+def _google_page_starts(start: int, size: int, documents: int) -> dict[str, int]:
+    """Return the first rank of this page, and of the previous and the next if they exist."""
+    starts = {"request": start}
+    if start > 1:
+        starts["previousPage"] = max(1, start - size)
+    if start + size <= documents and start - 1 + 2 * size <= _GOOGLE_DEEPEST:
+        starts["nextPage"] = start + size
+    return starts
 
 
 def _google_item(hit: Hit, base: str) -> dict[str, str]:
+    """Return a hit as one of Google's `items`. `base` is this server's URL."""
     title, link = hit["title"].strip() or hit["id"], _link(hit, base)
     return {
         "kind": "customsearch#result",
@@ -257,11 +276,13 @@ def _google_item(hit: Hit, base: str) -> dict[str, str]:
 
 
 def _wants_web_pages(response_filter: str) -> bool:
+    """Return whether Bing's `responseFilter` names web pages, or only excludes other kinds."""
     kinds = response_filter.lower().replace(",", " ").split()
     return "webpages" in kinds or all(kind[0] == "-" and kind != "-webpages" for kind in kinds)
 
 
 def _bing_page(hit: Hit, asked: BingParameters, base: str) -> dict[str, Any]:
+    """Return a hit as one of Bing's `webPages`. `base` is this server's URL."""
     is_html, link = asked.textFormat.lower() == "html", _link(hit, base)
     quote = escape if is_html else str
     before, after = ("<b>", "</b>") if is_html else ("\ue000", "\ue001")

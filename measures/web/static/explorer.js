@@ -19,7 +19,8 @@ let info;
 let shown;
 let latest = 0;
 
-function describe(described) {
+/** Keep the reply of `/api/info`, and offer only the views and options that the source has. */
+function adaptTo(described) {
   info = described;
   const { source, total, unit, fingerprint } = info.provenance;
   const header = document.getElementById("source");
@@ -46,10 +47,12 @@ function describe(described) {
   }
 }
 
+/** Return the form's fields that belong to a view. */
 function fieldsOf(name) {
   return [...form.querySelectorAll(`[data-views~="${name}"] [name]`)];
 }
 
+/** Return the values of a view's fields, by name. */
 const typedIn = (name) =>
   Object.fromEntries(fieldsOf(name).map((field) => [field.name, field.value]));
 
@@ -72,6 +75,7 @@ function fill(name, asked) {
   form.hidden = false;
 }
 
+/** Return a view's greeting and examples, shown until it has what it needs. */
 function welcome(name, state) {
   const view = VIEWS[name];
   const examples = view.examples.map((example) =>
@@ -86,6 +90,7 @@ function welcome(name, state) {
   );
 }
 
+/** Draw what the address says, unless the address changes in the meantime. */
 async function show() {
   const turn = ++latest;
   abandonRequests();
@@ -103,7 +108,7 @@ async function show() {
   answer.setAttribute("aria-busy", "true");
   let drawn;
   try {
-    if (!info) describe(await get("info"));
+    if (!info) adaptTo(await get("info"));
     fill(name, asked);
     shown = name;
     if (!isComplete)
@@ -123,6 +128,7 @@ async function show() {
   document.getElementById("status").textContent = isComplete ? `Showing ${title}` : "";
 }
 
+/** Go to an address without loading the page again. */
 function go(to) {
   if (to !== location.search) history.pushState(null, "", to);
   show();

@@ -1,3 +1,5 @@
+// The heat map: one measure on all pairs of the pasted terms.
+
 import { card, decimal, downloadLink, element, meaningOf, noteList, quiet } from "./parts.js";
 import { address, get } from "./requests.js";
 
@@ -92,14 +94,17 @@ export const matrix = {
   },
 };
 
+/** Return the colour for a share of the way from the farthest score to the closest. */
 const colour = (share) => `color-mix(in oklch, var(--near) ${100 * share}%, var(--far))`;
 
+/** Return the legend of the colour scale. */
 function scale(far, near) {
   const background = `linear-gradient(to right, ${[0, 0.25, 0.5, 0.75, 1].map(colour)})`;
   const ramp = element("span", { class: "ramp", style: { background } });
   return element("span", {}, `farthest, ${decimal(far, 2)}`, ramp, `closest, ${decimal(near, 2)}`);
 }
 
+/** Move the focus to the next cell in the direction of an arrow key. */
 function move(event, rows) {
   if (!STEPS[event.key] || event.altKey || event.metaKey) return;
   event.preventDefault();

@@ -1,3 +1,5 @@
+// The view of two terms: their counts, their scores, and how one score came about.
+
 import {
   card,
   code,
@@ -75,6 +77,7 @@ function termQueries({ steps }) {
   return first && second ? [first, second, both || `(${first}) AND (${second})`] : null;
 }
 
+/** Return the card of each measure's score. A row's link explains that measure. */
 function scoreCard(rows, download, state, info) {
   const lines = rows.map(({ measure, value }) => {
     const { title, distance, meaning } = info.measures.find(({ name }) => name === measure) ?? {};
@@ -98,6 +101,7 @@ function scoreCard(rows, download, state, info) {
   );
 }
 
+/** Return the card of each term's hits and their joint hits. */
 function overlapCard([first, second, both], measure, state, info) {
   const figure = (side, name, { query, hits }) =>
     element(
@@ -128,10 +132,11 @@ function overlapCard([first, second, both], measure, state, info) {
   );
 }
 
-// Each circle's area is its count, and the area that they share is the joint count.
+/** Return two circles whose areas are the counts, and whose shared area is the joint count. */
 function venn(first, second, both) {
   const most = Math.max(first, second);
   const [r, s] = [first, second].map((hits) => Math.sqrt(hits / most));
+  // The distance between the centres has no closed form, so it is found by bisection.
   let [near, far] = [Math.abs(r - s), r + s];
   for (let step = 0; step < 30; step++) {
     const middle = (near + far) / 2;
@@ -152,6 +157,7 @@ function venn(first, second, both) {
   );
 }
 
+/** Return the area that two circles share, from their radii and how far apart they are. */
 function sharedArea(r, s, apart) {
   const segment = (own, other) => {
     const angle = 2 * Math.acos((apart ** 2 + own ** 2 - other ** 2) / (2 * apart * own));
@@ -160,6 +166,7 @@ function sharedArea(r, s, apart) {
   return segment(r, s) + segment(s, r);
 }
 
+/** Return the card that explains one score: its tree, its formula and its counts. */
 function workingCard({ a, b, measure, value, steps, paths, note }, download, state, info) {
   const isDrawn = paths.length > 0 && value !== null;
   const formulas = steps.filter(({ kind }) => kind === "formula");
@@ -193,6 +200,7 @@ function workingCard({ a, b, measure, value, steps, paths, note }, download, sta
   );
 }
 
+/** Return the paths down from the common subsumer to the two terms. */
 function tree(paths, terms) {
   const node = (tag, { id, label, definition }, attributes) =>
     element(tag, { title: definition ? `${id}: ${definition}` : id, ...attributes }, label);
@@ -212,6 +220,7 @@ function tree(paths, terms) {
   );
 }
 
+/** Return the card of a few passages that hold both terms. */
 async function meetingCard(query, state, info) {
   const unit =
     state.unit === "document" && info.units.includes("passage:50") ? "passage:50" : state.unit;

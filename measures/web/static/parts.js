@@ -6,6 +6,7 @@ export const OCCURRENCES = "passage:1";
 export const MOST_ROWS = 10_000;
 const OPEN_NOTES = 4;
 
+/** Set a node's attributes and children, leaving out those that are null or false. */
 function filled(node, attributes = {}, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value == null) continue;
@@ -24,12 +25,14 @@ export const quiet = (...children) => element("p", { class: "quiet" }, ...childr
 export const code = (text) => element("code", {}, element("bdi", {}, text));
 export const link = (state, ...children) => element("a", { href: address(state) }, ...children);
 
+/** Return a box with a heading, and with any links at its top right. */
 export function card({ heading, download }, ...children) {
   const top =
     (heading || download) && element("div", { class: "top" }, element("h2", {}, heading), download);
   return element("section", { class: "card" }, top, ...children);
 }
 
+/** Return a link that saves an API route's rows as TSV. */
 export function downloadLink(route, parameters, label = "Download") {
   const href = `/api/${route}${address({ ...parameters, format: "tsv" })}`;
   return element(
@@ -39,7 +42,7 @@ export function downloadLink(route, parameters, label = "Download") {
   );
 }
 
-/** A column is its heading, a function from a row to its cell, and maybe a class. */
+/** Return a table. A column is a heading, a function from a row to a cell, and maybe a class. */
 export function table(columns, rows) {
   const heads = columns.map(([heading, , kind]) =>
     element("th", { scope: "col", class: kind }, heading),
@@ -57,9 +60,11 @@ export function table(columns, rows) {
   return element("div", { class: "scrolls" }, element("table", { class: "rows" }, body));
 }
 
+/** Return content that opens and closes under a summary. */
 export const folded = (summary, isOpen, ...children) =>
   element("details", { open: isOpen ? "" : null }, element("summary", {}, summary), ...children);
 
+/** Return a bar that fills a share of its cell. */
 export function bar(share) {
   return element("span", { class: "bar", style: { width: `${100 * Math.max(share || 0, 0)}%` } });
 }
@@ -73,6 +78,7 @@ export function sentence(text) {
 export const failure = (error) =>
   element("p", { class: "card error", role: "alert" }, sentence(error.message));
 
+/** Return the distinct notes as a list, folded if it is long, or false if there are none. */
 export function noteList(notes) {
   const items = [...new Set(notes.filter(Boolean))].map((note) =>
     element("li", {}, sentence(note)),
@@ -83,6 +89,7 @@ export function noteList(notes) {
     : items.length > 0 && list;
 }
 
+/** Return a paragraph on what a measure means, and how its values run. */
 export function meaningOf(measure) {
   const range = measure.range.replaceAll("inf", "∞").replaceAll("-", "−");
   return quiet(
@@ -91,6 +98,7 @@ export function meaningOf(measure) {
   );
 }
 
+/** Return a view's headline: a large count, what it counts, and how the query was read. */
 export function tally(count, what, query) {
   const reading = element("span", { class: "quiet" }, "read as ", code(query));
   return element(
@@ -115,14 +123,17 @@ export function countLink(count, query, state, info, changes = {}) {
   return link({ ...textBehind(query, state, info), ...changes }, whole(count));
 }
 
+/** Return a link to a document's page, scrolled to the query's match. */
 export function documentLink({ number, title, id, position }, query) {
   const name = title.trim() || `Document ${id}`;
   const href = `/documents/${number}${address({ q: query, at: position })}#match`;
   return element("a", { href, title: name, dir: "auto" }, name);
 }
 
+/** Return a count with its thousands separated. */
 export const whole = (count) => (count === null ? "unknown" : count.toLocaleString("en"));
 
+/** Return a score as text, with ∞ for an infinity and a dash for no answer. */
 export function decimal(value, digits = 4) {
   if (typeof value !== "number") return { inf: "∞", "-inf": "−∞" }[value] ?? "–";
   const isTiny = digits > 2 && value !== 0 && Math.abs(value) < 0.001;
@@ -134,6 +145,7 @@ export function decimal(value, digits = 4) {
   return text.replaceAll("-", /[1-9]/.test(text) ? "−" : "");
 }
 
+/** Return the plural name of a unit. */
 export function unitName(unit) {
   if (unit === "document") return "documents";
   return unit === OCCURRENCES ? "tokens" : `${unit.split(":")[1] ?? 50}-token passages`;

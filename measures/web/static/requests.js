@@ -16,6 +16,7 @@ export function address(parameters) {
   return `?${new URLSearchParams(pairs.filter(([, value]) => value))}`;
 }
 
+/** Return a route's JSON, or throw an error whose message is fit to show. */
 export async function get(route, parameters = {}, signal = current.signal) {
   const response = await fetch(`/api/${route}${address(parameters)}`, { signal }).catch(() => {
     throw new Error(

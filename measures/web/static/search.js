@@ -1,3 +1,5 @@
+// The view of a search: its count, its best documents, and what may have been meant.
+
 import {
   card,
   code,
@@ -79,6 +81,7 @@ export function advice({ unknown, suggestion }, stateFor) {
   return parts.some(Boolean) && element("p", { class: "advice" }, parts);
 }
 
+/** Return a search's hits, each with its link, score and snippet. */
 export function hitList({ rows, query }) {
   const items = rows.map((hit) =>
     element(
@@ -91,11 +94,13 @@ export function hitList({ rows, query }) {
   return element("ol", { class: "hits" }, items);
 }
 
+/** Return a hit's BM25F score as a label. */
 function rank(score) {
   const title = "How well the document fits the query. It orders the results.";
   return element("span", { class: "quiet", title }, `BM25F ${score.toFixed(2)}`);
 }
 
+/** Return a hit's snippet as text and `<mark>` elements. */
 function highlighted({ snippet, highlights }) {
   const points = [...snippet]; // The ranges count code points, which a string's indices do not.
   const edges = [0, ...highlights.flat(), points.length];

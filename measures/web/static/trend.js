@@ -1,3 +1,5 @@
+// The view of hits per million for each value of a field, as a chart and a table.
+
 import {
   bar,
   card,
@@ -34,7 +36,7 @@ export const trend = {
   async draw(state, info) {
     const queries = state.q.match(/(?:["“][^"”]*["”]?|[^,])+/g)?.map((query) => query.trim());
     const asked = { q: [...new Set(queries)], by: state.by, unit: state.unit, slice: state.slice };
-    const { rows } = await get("trend", asked);
+    const rows = distinct((await get("trend", asked)).rows);
     const names = [...new Set(rows.map((row) => row.query))];
     const colourOf = (query) => colourClass(names.indexOf(query));
     const isOrdered = rows.every(({ value }) => typeof value === "number" || DATE.test(value));
@@ -60,7 +62,8 @@ export const trend = {
       table(columns, byValue(rows).slice(0, MOST_LISTED)),
       rows.length > MOST_LISTED && quiet(`The download has all ${whole(rows.length)} rows.`),
     ];
-    const pointLink = (row) => address({ ...textBehind(row.query, state, info), slice: row.slice });
+    const pointLink = (row) =>
+      row.slice && address({ ...textBehind(row.query, state, info), slice: row.slice });
     const legend = names.map((name) =>
       element("span", { class: `key ${colourOf(name)}` }, element("bdi", {}, name)),
     );
@@ -77,7 +80,13 @@ export const trend = {
   },
 };
 
+/** Return the classes of the line at a place. Past the last colour, lines are dashed. */
 const colourClass = (at) => (at < COLOURS ? `colour-${at}` : `colour-${at % COLOURS} dashed`);
+
+/** Return one row for each query and value. `war` and `War` are read as the same query. */
+const distinct = (rows) => [
+  ...new Map(rows.map((row) => [`${row.query}\n${row.value}`, row])).values(),
+];
 
 /** Put the rows of each value together. They come a query at a time, the values in order. */
 function byValue(rows) {
@@ -97,7 +106,7 @@ function ticks(low, high, count) {
   return Array.from({ length }, (_, at) => Number(((first + at) * step).toPrecision(12)));
 }
 
-// Places are percentages, so that the chart fits any width while its text keeps its size.
+/** Return a line chart. Its places are percentages, so it fits any width and its text stays. */
 function chart(rows, names, highest, colourOf, pointLink) {
   const isDated = typeof rows[0].value === "string";
   const placeOf = (value) => (isDated ? Date.parse(value.slice(0, 10)) : value);

@@ -153,6 +153,7 @@ const rowsWanted = (state) =>
 const downloadLabel = (most) =>
   most > MOST_ROWS ? `Download up to ${whole(MOST_ROWS)}` : undefined;
 
+/** Return a link to more rows, or past the most that are shown a pointer to the download. */
 function more(state, limit) {
   if (limit >= MOST_SHOWN) return element("p", { class: "pages quiet" }, "The download has more.");
   const anchor = link({ ...state, limit: 4 * limit }, "Show more");
@@ -160,6 +161,7 @@ function more(state, limit) {
   return element("p", { class: "pages" }, anchor);
 }
 
+/** Return one concordance line, with a link to its document. */
 function line(row, query) {
   const side = (name) => element("span", { class: name }, element("span", {}, row[name]));
   const text = element(
@@ -174,6 +176,7 @@ function line(row, query) {
   return element("li", {}, documentLink(row, query), text);
 }
 
+/** Return the card of the words that stand near the term. */
 async function collocateCard(state, info) {
   const asked = { term: state.a, measure: state.ranking, window: state.window, slice: state.slice };
   const { rows, provenance } = await get("collocates", { ...asked, limit: RELATED });
@@ -205,6 +208,7 @@ async function collocateCard(state, info) {
   );
 }
 
+/** Return the card of the terms that score closest to the term. */
 async function neighbourCard(state, info) {
   const { a, measure, unit, slice } = state;
   const asked = { term: a, measure, unit, slice, limit: RELATED };

@@ -149,3 +149,9 @@ def test_the_notes_are_those_of_the_pairs(measure):
     lines = score_pairs([(a, b) for a in TERMS for b in TERMS], measure, INDEX).column("note")
     expected = {note for line in lines if line for note in line.split("; ")}
     assert set(matrix(TERMS, measure, INDEX, notes=True).notes) == expected != set()
+
+
+def test_the_notes_are_whole_however_many_one_pair_has():
+    notes = matrix(["car", "dog"], "rel", INDEX, notes=True).notes
+    assert "the corpus never has railcar, so it is left out" in notes
+    assert not [note for note in notes if note.startswith("and ")]

@@ -196,6 +196,16 @@ def test_a_trend_gives_no_slice_for_a_site_whose_slice_would_add_its_subdomains(
     assert found == {"a.org": None, "b.org": "site=b.org", "x.a.org": "site=x.a.org"}
 
 
+def test_a_trend_gives_no_slice_for_a_month_whose_slice_would_add_its_days():
+    pages = [{"date": date, "text": "dog"} for date in ("2020-01", "2020-01-05", "2020-02")]
+    with (
+        serving(Index.from_texts(pages, fields=["date"])) as url,
+        httpx.Client(base_url=url, trust_env=False) as api,
+    ):
+        found = [part for (part,) in rows(api, "trend", "slice", q="dog", by="date")]
+    assert found == [None, "date=2020-01-05", "date=2020-02"]
+
+
 def test_the_fillers_of_a_pattern_lead_to_their_lines(speeches):
     fillers = rows(speeches, "ngrams", "ngram", "occurrences", "query", q='"such as *"')
     assert [row[:2] for row in fillers] == [("such as figs", 2), ("such as pears", 1)]

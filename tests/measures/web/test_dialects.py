@@ -36,6 +36,7 @@ def bing_query(text):
         ("dog OR cat NOT fox", "(dog OR cat) AND NOT fox"),
         ('dog -"" cat', "dog AND cat"),
         ("fox -(dog | cat)", "fox AND NOT (dog OR cat)"),
+        ("dog -'cat' -#pets -$5", "dog AND NOT cat AND NOT pets AND NOT 5"),
         ("dog –cat", "dog AND NOT cat"),
         ('noalter:dog norelax:"hot dog" -intext:cat', "dog AND hot_dog AND NOT cat"),
         ('"fruits such as *" astro*', "fruits_such_as_* AND astro*"),

@@ -150,6 +150,11 @@ def test_a_point_of_a_trend_opens_its_slice(visit, speeches_url):
     expect(page.get_by_label("Slice")).to_have_value("year=1900")
 
 
+def test_two_spellings_of_a_query_are_one_line_of_a_trend(visit, speeches_url):
+    page = visit(speeches_url, view="trend", q="war, War")
+    expect(page.locator(".chart circle")).to_have_count(3)  # 1900, 1950 and 2000.
+
+
 def test_a_terms_collocates_are_listed_and_downloaded(visit, speeches_url):
     page = visit(speeches_url, view="term", a="as", window=1, measure="npmi")
     collocates = page.locator(".card", has_text="Collocates")

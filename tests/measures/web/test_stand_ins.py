@@ -76,6 +76,7 @@ def test_google_leaves_out_items_when_nothing_matches(google):
     ("parameters", "count"),
     [
         ({"q": "dog", "exactTerms": "hot dog"}, "1"),
+        ({"exactTerms": '"hot * stand"'}, "1"),
         ({"q": "dog", "excludeTerms": "walk"}, "2"),
         ({"q": "dog", "orTerms": "cat stand zebra"}, "2"),
         ({"orTerms": '"hot dog" OR (feline) -'}, "2"),
