@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache, partial
+from hashlib import sha256
 from itertools import pairwise
 from math import fsum, log, prod
 from typing import NamedTuple
 
 import numpy as np
 
-from corpus_engine import InputError
+from corpus_engine import InputError, __version__
 from corpus_engine.analysis import TokenRule
+from corpus_engine.array_files import ArrayFile, Damaged, write_arrays
+from corpus_engine.paths import cache_folder, replacing
 from corpus_engine.protocols import TextSource
 from corpus_engine.query import Term
 from measures.arrays import Floats, GroupBy, Ints
@@ -258,10 +262,9 @@ class _Overlaps:
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._ontology = knowledge.ontology
-        columns = WordColumns(knowledge.rule, knowledge.ontology.language, {})
-        self._descriptions = Descriptions(columns, knowledge.ontology)
-        words, values, self._scale = _background(knowledge.ontology, knowledge.rule)
-        self._background = Vectors.of([len(words)], columns.of(words), values)
+        self._columns = WordColumns(knowledge.rule, knowledge.ontology.language, {})
+        self._descriptions = Descriptions(self._columns, knowledge.ontology)
+        self._background, self._scale = _background(knowledge.ontology, knowledge.rule)
 
     def of(self, words: Words, content: list[str]) -> dict[int, Floats]:
         """Return by candidate the cosine of its description with each content word's.
@@ -271,9 +274,10 @@ class _Overlaps:
         concepts, size = _candidates(words), len(content) + 1
         senses: list[Senses] = [((concept, 1.0),) for concept in concepts]
         senses += [weighted_senses(word, word, self._ontology) for word in content]
-        vectors = Vectors.concatenate(
-            [self._descriptions.of(senses, _DESCRIPTION), self._background]
-        )
+        described = self._descriptions.of(senses, _DESCRIPTION)
+        values = [self._background.get(word, 0) for word in self._columns.words]
+        background = Vectors.of([len(values)], np.arange(len(values)), values)
+        vectors = Vectors.concatenate([described, background])
         left, right = np.indices((len(concepts), size)).reshape(2, -1)
         cosines = vectors.dot_products(left, right + len(concepts)).reshape(len(concepts), size)
         usual = cosines[:, -1:] * [self._scale * bool(each) for each in senses[len(concepts) :]]
@@ -281,8 +285,26 @@ class _Overlaps:
 
 
 @lru_cache(maxsize=4)
-def _background(ontology: Ontology, rule: TokenRule) -> tuple[list[str], Floats, float]:
-    """Return the mean description of an ordinary word: its words, their unit vector, its length."""
+def _background(ontology: Ontology, rule: TokenRule) -> tuple[dict[str, float], float]:
+    """Return `_mean_description`. A wordnet's takes a third of a second, so it is kept on disk."""
+    if not ontology.is_wordnet:
+        return _mean_description(ontology, rule)
+    key = repr((ontology.checksum, ontology.language, rule, _DESCRIPTION, __version__))
+    path = cache_folder() / "backgrounds" / sha256(key.encode()).hexdigest()[:32]
+    with suppress(OSError, Damaged):
+        file = ArrayFile.open(path)
+        words, length = file.about
+        return dict(zip(words, file.array("values").tolist(), strict=True)), length
+    values, length = _mean_description(ontology, rule)
+    with suppress(OSError):  # With nowhere to write, the next run is slower and just as right.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as scratch, scratch.open("wb") as out:
+            write_arrays(out, {"values": np.array([*values.values()])}, [[*values], length])
+    return values, length
+
+
+def _mean_description(ontology: Ontology, rule: TokenRule) -> tuple[dict[str, float], float]:
+    """Return the mean description of an ordinary word, as a unit vector by word and its length."""
     concepts = range(0, len(ontology), max(len(ontology) // _BACKGROUND, 1))
     text = " ".join(" ".join([ontology.definition(c), *ontology.labels(c)]) for c in concepts)
     words = sorted(set(rule.tokens(text)) - stop_words(ontology.language))
@@ -292,7 +314,7 @@ def _background(ontology: Ontology, rule: TokenRule) -> tuple[list[str], Floats,
     places, sums = vectors.total()
     length = float(np.linalg.norm(sums)) / max(len(vectors), 1)
     unit = Vectors.of([len(places)], places, sums).normalize()[0]
-    return [columns.words[at] for at in places.tolist()], unit.values, length
+    return {columns.words[at]: value for at, value in zip(*unit, strict=True)}, length
 
 
 # The words just before and after a target.
