@@ -339,7 +339,13 @@ def _compare_frequencies(
         "outliers": counts.outliers,
         "differences": scores.differences,
     }
-    return _Analysis(counts, scores, tables, listings, [])
+    notes = []
+    if left_out := scores.count_left_out():
+        notes.append(
+            f"association scores leave out {left_out:,} of the {len(scores.pairs):,} bigrams, "
+            "as a side has no count for the bigram or for one of its words"
+        )
+    return _Analysis(counts, scores, tables, listings, notes)
 
 
 def _check_section(name: str) -> None:

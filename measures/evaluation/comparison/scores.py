@@ -117,6 +117,11 @@ class ScoreComparison:
                     lacked = ", ".join(measure for measure in own if own[measure].missing[at])
                     yield {"source": name, "query": queries[0], "note": f"no score by {lacked}"}
 
+    def count_left_out(self) -> int:
+        """Return how many pairs are left out for a measure, as some source lacks a count."""
+        shared = min(len(self._shared_positions(measure)) for measure in self.measures)
+        return len(self.pairs) - shared
+
     def _shared_positions(self, measure: Measure) -> Ints:
         """Return the positions of the pairs that every source has a score for."""
         missing = [own[measure.name].missing for own in self.scores.values()]

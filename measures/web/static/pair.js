@@ -17,7 +17,6 @@ import {
   shape,
   table,
   unitName,
-  whole,
 } from "./parts.js";
 import { get } from "./requests.js";
 import { hitList } from "./search.js";

@@ -75,8 +75,11 @@ export function sentence(text) {
   return parts.map((part, at) => (at % 2 ? code(part) : part));
 }
 
-export const failure = (error) =>
-  element("p", { class: "card error", role: "alert" }, sentence(error.message));
+/** Return an error as a card. One that starts by quoting the user's text keeps its case. */
+export function failure({ message }) {
+  const kind = /^[a-z]/.test(message) ? "card error capitalised" : "card error";
+  return element("p", { class: kind, role: "alert" }, sentence(message));
+}
 
 /** Return the distinct notes as a list, folded if it is long, or false if there are none. */
 export function noteList(notes) {

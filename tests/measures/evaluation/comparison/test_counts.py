@@ -119,6 +119,11 @@ def test_adjacent_words_are_scored_from_the_phrases_count(found, row):
     assert scores["spearman"] == pytest.approx(spearmanr(x, y)[0], abs=1e-4)
 
 
+def test_bigrams_whose_words_a_list_lacks_are_said_to_be_left_out(saved, index):
+    listed = saved("l.tsv", "w0|9", "w1|7", "w0 w1|3", "w1 w0|2", "w0 w2|1")
+    assert "association scores leave out 1 of the 3 bigrams" in compare([listed, index]).notes[-1]
+
+
 def test_growth_equals_the_comparison_of_each_sample(web, index, row):
     growth = compare([web, index], seed=3)
     for share in (0.1, 0.3, 1):
