@@ -132,17 +132,21 @@ class _Normaliser(Rewriter):
         self.key = speller.visit
 
     def phrase(self, node: Phrase) -> Node:
+        """Return the phrase unchanged, as its order matters."""
         return node
 
     def pattern(self, node: Pattern) -> Node:
+        """Return the pattern with each slot's alternatives sorted and distinct."""
         return from_slots([tuple(sorted(set(slot), key=self.key)) for slot in node.slots])
 
     def near(self, node: Near) -> Node:
+        """Return the NEAR with its sides sorted, unless it is ordered."""
         sides = [self.visit(node.left), self.visit(node.right)]
         left, right = sides if node.ordered else sorted(sides, key=self.key)
         return Near(left, right, node.distance, node.ordered)
 
     def all_of(self, node: Boolean) -> Node:
+        """Return an AND or an OR flattened, with its operands sorted and distinct."""
         kind, distinct = type(node), dict[str, Node]()
         for part in map(self.visit, node.operands):
             for operand in part.operands if isinstance(part, kind) else [part]:
@@ -152,5 +156,6 @@ class _Normaliser(Rewriter):
     any_of = all_of
 
     def negation(self, node: Not) -> Node:
+        """Return the NOT, or what it negates twice."""
         inner = self.visit(node.operand)
         return inner.operand if isinstance(inner, Not) else Not(inner)

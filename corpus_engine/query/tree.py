@@ -98,6 +98,8 @@ class Boolean(Node):
 
 
 class And(Boolean):
+    """Matches a unit that every operand matches."""
+
     __slots__ = ()
 
     def accept(self, visitor: "Visitor[Result]") -> Result:
@@ -105,6 +107,8 @@ class And(Boolean):
 
 
 class Or(Boolean):
+    """Matches a unit that any operand matches."""
+
     __slots__ = ()
 
     def accept(self, visitor: "Visitor[Result]") -> Result:
@@ -113,6 +117,8 @@ class Or(Boolean):
 
 @dataclass(slots=True, unsafe_hash=True)
 class Not(Node):
+    """Matches a unit that its operand does not match."""
+
     operand: Node
 
     def accept(self, visitor: "Visitor[Result]") -> Result:

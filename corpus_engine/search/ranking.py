@@ -37,17 +37,21 @@ class Searchable(Protocol):
 
     def count_many(self, queries: Iterable[QueryLike]) -> list[int]: ...
 
-    def matches(self, query: QueryLike) -> I64: ...
+    def matches(self, query: QueryLike) -> I64:
+        """Return the numbers of the units that match, ascending."""
 
-    def documents_holding(self, units: I64) -> I64: ...
+    def documents_holding(self, units: I64) -> I64:
+        """Return the distinct documents that hold some units, ascending."""
 
     def document(self, number: int) -> Document: ...
 
-    def word_counts(self, words: Iterable[str]) -> Vocabulary: ...
+    def word_counts(self, words: Iterable[str]) -> Vocabulary:
+        """Return the occurrences and documents of tokens, taken as they are spelled."""
 
     def vocabulary(self, prefix: str = "") -> Vocabulary: ...
 
-    def as_whoosh(self) -> Any: ...
+    def as_whoosh(self) -> Any:
+        """Return the source as a `whoosh.index.Index`."""
 
     def with_unit(self, unit: str) -> Any: ...
 
@@ -125,23 +129,28 @@ class _ScoringWords(tree.Visitor[None]):
         self.conditions: tuple[tree.Node, ...] = ()
 
     def word(self, node: tree.Word) -> None:
+        """Add the word, under the present conditions."""
         self.words[self.conditions][node.text] += 1
 
     def prefix(self, node: tree.Prefix) -> None:
+        """Add each word that starts so, or a constant score if they are too many."""
         words = self.source.vocabulary(node.text).words
         self.words[self.conditions].update([_CONSTANT] if len(words) >= _WIDE_PREFIX else words)
 
     def phrase(self, node: tree.Node) -> None:
+        """Add each word and prefix of a phrase, a pattern or a NEAR."""
         for token in tree.tokens_of(node):
             self.visit(token)
 
     pattern = near = phrase
 
     def all_of(self, node: tree.And) -> None:
+        """Add each operand's words."""
         for operand in node.operands:
             self.visit(operand)
 
     def any_of(self, node: tree.Or) -> None:
+        """Add each operand's words, on the condition that a document matches that operand."""
         outer = self.conditions
         for operand in node.operands:
             # A word scores nothing where it is absent, and so needs no condition.
@@ -150,6 +159,7 @@ class _ScoringWords(tree.Visitor[None]):
         self.conditions = outer
 
     def negation(self, node: tree.Not) -> None:
+        """Add a constant score, and none of the negated words."""
         self.words[self.conditions][_CONSTANT] += 1
 
 

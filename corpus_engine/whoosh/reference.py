@@ -155,6 +155,7 @@ class _DocumentFinder(Visitor[set[int]]):
         )
 
     def word(self, node: Node) -> set[int]:
+        """Return the documents that Whoosh's own matcher finds for a word, a phrase or a NEAR."""
         return set(self.searcher.docs_for_query(parse(node)))
 
     phrase = word

@@ -103,6 +103,7 @@ class _PostingsMatcher(LeafMatcher):
         return _PostingsMatcher(self.postings, self.format, self.scorer, self.at)
 
     def is_active(self) -> bool:
+        """Return whether there is a current document, and the matcher is not past the last."""
         return self.at < len(self.postings.documents)
 
     def reset(self) -> None:
@@ -114,14 +115,17 @@ class _PostingsMatcher(LeafMatcher):
         return False
 
     def skip_to(self, id: int) -> None:
+        """Move on to the first document whose number is `id` or more."""
         if not self.is_active():
             raise ReadTooFar
         self.at = max(self.at, int(self.postings.documents.searchsorted(id)))
 
     def id(self) -> int:
+        """Return the current document's number."""
         return int(self.postings.documents[self.at])
 
     def all_ids(self) -> Iterator[int]:
+        """Return the numbers of the current document and all later ones."""
         return iter(self.postings.documents[self.at :].tolist())
 
     def weight(self) -> float:
@@ -133,6 +137,7 @@ class _PostingsMatcher(LeafMatcher):
         return self.format.encode(self.value_as("positions"))
 
     def value_as(self, astype: str) -> Any:
+        """Return the word's positions in the current document, or another of Whoosh's values."""
         is_positions = astype == "positions"
         return self.postings.positions(self.at) if is_positions else super().value_as(astype)
 
@@ -161,27 +166,33 @@ class _Reader(IndexReader):
         return ((FIELD, word) for word in self.expand_prefix(FIELD, ""))
 
     def terms_from(self, fieldname: str, prefix: str | bytes) -> Iterator[tuple[str, bytes]]:
+        """Return the terms in order, from the first that is not before `prefix`."""
         first = fieldname, _as_str(prefix).encode()
         return (term for term in self.all_terms() if term >= first)
 
     def expand_prefix(self, fieldname: str, prefix: str | bytes) -> Iterator[bytes]:
+        """Return the words that start with `prefix`, as UTF-8."""
         words = self.index.vocabulary(_as_str(prefix)).words if fieldname == FIELD else []
         return map(str.encode, words)
 
     def terms_within(self, fieldname: str, text: str, maxdist: int, prefix: int = 0) -> list[str]:
+        """Return the words within `maxdist` edits of `text` that share `prefix` letters."""
         words = self.index.vocabulary(text[:prefix]).words if fieldname == FIELD else []
         found = process.extract(text, words, scorer=OSA.distance, score_cutoff=maxdist, limit=None)
         return sorted(word for word, _, _ in found)
 
     def frequency(self, fieldname: str, text: str | bytes) -> int:
+        """Return how often a word occurs in the corpus."""
         counts = self.index.word_counts([_as_str(text)])
         return int(counts.occurrences[0]) if fieldname == FIELD else 0
 
     def doc_frequency(self, fieldname: str, text: str | bytes) -> int:
+        """Return how many documents have a word."""
         counts = self.index.word_counts([_as_str(text)])
         return int(counts.documents[0]) if fieldname == FIELD else 0
 
     def term_info(self, fieldname: str, text: str | bytes) -> TermInfo:
+        """Return the statistics of a word that Whoosh's scorers read."""
         postings = self._postings(fieldname, text)
         documents, frequencies = postings.documents, postings.frequencies
         lengths = self._lengths[documents]
@@ -198,6 +209,7 @@ class _Reader(IndexReader):
     def postings(
         self, fieldname: str, text: str | bytes, scorer: BaseScorer | None = None
     ) -> _PostingsMatcher:
+        """Return a matcher over the documents that have a word."""
         return _PostingsMatcher(self._postings(fieldname, text), self.schema[FIELD].format, scorer)
 
     def _postings(self, fieldname: str, text: str | bytes) -> _Postings:
@@ -232,19 +244,24 @@ class _Reader(IndexReader):
         return -1
 
     def field_length(self, fieldname: str) -> int:
+        """Return the number of tokens in the corpus."""
         return self.index.tokens if fieldname == FIELD else 0
 
     def min_field_length(self, fieldname: str) -> int:
+        """Return the rounded length of the shortest document."""
         return _rounded_length(self._lengths.min()) if fieldname == FIELD else 0
 
     def max_field_length(self, fieldname: str) -> int:
+        """Return the rounded length of the longest document."""
         return _rounded_length(self._lengths.max()) if fieldname == FIELD else 0
 
     def doc_field_length(self, docnum: int, fieldname: str, default: int = 0) -> int:
+        """Return a document's rounded length."""
         return _rounded_length(self._lengths[docnum]) if fieldname == FIELD else default
 
     @cached_property
     def _lengths(self) -> I64:
+        """The number of tokens in each document."""
         return self.index.lengths()
 
 

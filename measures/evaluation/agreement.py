@@ -126,6 +126,7 @@ class Evaluation(Table):
 
     @property
     def table(self) -> Table:
+        """The rows that the command prints as data: the `details`, if any were asked for."""
         return self if self.details is None else self.details
 
     def misses(self, limit: int = 10) -> Table:

@@ -146,6 +146,7 @@ class Matrix(Table):
 
     @property
     def table(self) -> Table:
+        """The rows that the command prints: the clusters, if they were asked for."""
         return self if self._clusters is None else self.clusters(self._clusters)
 
     def parts(self) -> Iterator["Matrix"]:

@@ -104,6 +104,7 @@ class _SiteMask(Visitor[Mask]):
         self._contents = index.contents
 
     def word(self, node: Word) -> Mask:
+        """Return whether each document is on one site, or on a subdomain of it."""
         try:
             return slices.select(self._contents, f"{slices.SITE}={node.text}")
         except InputError:  # No document is on that site.
