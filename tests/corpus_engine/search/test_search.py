@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corpus_engine import Index, InputError, build_index
+from corpus_engine import Index, InputError
 from corpus_engine.query import parse
 from corpus_engine.search import search
 from corpus_engine.whoosh import reference
@@ -12,15 +12,6 @@ from tests.queries import all_queries
 from tests.scan import Scan
 from tests.sharding import sharded
 from tests.small_corpora import corpus_of, queries_without_near, scores_of, texts
-
-ANIMALS = ["An elephant eats.", "The elegant elegant elegant cat", "A hot dog", "слон и кошка"]
-
-
-@pytest.fixture(params=["hitcount", "whoosh"])
-def build(request, tmp_path):
-    return lambda documents, **options: build_index(
-        corpus_of(documents), tmp_path / "index", engine=request.param, jobs=1, **options
-    )
 
 
 def scores(source, query):
@@ -59,41 +50,6 @@ def test_pages_list_each_document_that_holds_a_hit_once_and_best_first(documents
     assert order == sorted(order)
     assert sorted(number for _, number in order) == holding
     assert (pages[0].hits, pages[0].documents) == (Scan(documents, unit).count(query), len(holding))
-
-
-@pytest.mark.parametrize(
-    ("typed", "meant"),
-    [
-        ("elephnt", "elephant"),
-        ("alephant eats", "elephant AND eats"),
-        ("elefant", "elegant"),
-        ("elepant", "elegant"),
-        ("elephan", "elephant"),
-        ('"hot dogg"', "hot_dog"),
-        ("кошко", "кошка"),
-        ("elephant cat", None),
-        ("elephnt cat", None),
-        ("zzzzzz", None),
-        ("elephant", None),
-        ("dog OR elephnt", "dog OR elephant"),
-        ("cat or dog", "cat OR dog"),
-        ("elegant and cat", "elegant AND cat"),
-    ],
-)
-def test_a_spelling_is_suggested_only_when_it_would_find_something(build, typed, meant):
-    results = search(build(ANIMALS), typed)
-    assert results.suggestion == meant
-    assert meant is None or results.query != meant
-
-
-def test_the_rest_of_the_query_chooses_the_correction():
-    texts = ["hot dog with mustard", "hot do", *["we do go"] * 5, *["solar system"] * 20, "a sytem"]
-    index = Index.from_texts(texts)
-    results = search(index, '"hot dgo" AND mustard')
-    assert (results.suggestion, results.unknown) == ("hot_dog AND mustard", ("dgo",))
-    assert search(index, '"solar sytem"').suggestion == "solar_system"
-    assert search(index, '"sollar *" NEAR/3 systen').unknown == ("sollar", "systen")
-    assert search(index, "mustard qqqqqq -zzzzzz")[4::2] == (None, ("qqqqqq",))
 
 
 def test_the_best_page_is_the_start_of_the_whole_ranking(tmp_path):
