@@ -9,11 +9,19 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corpus_engine.corpus import batches
-from corpus_engine.corpus.batches import Broken, Found, RawDocument, make_part
+from corpus_engine.corpus import parts
 from corpus_engine.corpus.formats import UNLIKE_PROSE, format_by_name, reader, recognise, suffix
 from corpus_engine.corpus.formats.columnar import parquet_size
-from corpus_engine.corpus.parts import Corpus, NotACorpus, Options, Part
+from corpus_engine.corpus.parts import (
+    Broken,
+    Corpus,
+    Found,
+    NotACorpus,
+    Options,
+    Part,
+    RawDocument,
+    make_part,
+)
 from corpus_engine.corpus.streams import (
     EXPANSION,
     HEAD_BYTES,
@@ -72,17 +80,20 @@ class FileReader:
                 f'{file.name} reads as plain text, with no column "{options.text_columns[0]}". '
                 "Check `text_columns`, or name the table's format with `input_format`."
             )
-        parts, known = reader(kind)(stream, options), _with_size_and_language(stream, kind, options)
+        file_parts, known = (
+            reader(kind)(stream, options),
+            _with_size_and_language(stream, kind, options),
+        )
         about: dict[str, Any] = {"name": file.name, "format": kind}
         if stream.compression:
             about["compression"] = stream.compression
         if file.size is None:
-            return Corpus(parts, None, [about], [], language=known.language)
+            return Corpus(file_parts, None, [about], [], language=known.language)
         about |= {"bytes": file.size, "modified": _iso_date(file.modified)}
         if kind == "pubmed" or not options.is_sole_input:
             # The file is opened again when its turn comes, as there may be thousands of inputs.
-            parts = self._parts([known])
-        return Corpus(parts, known.size, [about], [], language=known.language)
+            file_parts = self._parts([known])
+        return Corpus(file_parts, known.size, [about], [], language=known.language)
 
     def folder(self, folder: Path) -> Corpus:
         """The corpus in a folder and its subfolders."""
@@ -250,8 +261,8 @@ def _parts_by_size(files: Iterable[_KnownFile], options: Options) -> Iterator[Pa
     group: list[tuple[Any, ...]] = []
     total = 0
     for file, kind, size, _ in files:
-        is_large = size > batches.PART_BYTES or kind == "mediawiki"
-        if group and (is_large or total + size > batches.PART_BYTES):
+        is_large = size > parts.PART_BYTES or kind == "mediawiki"
+        if group and (is_large or total + size > parts.PART_BYTES):
             yield make_part(partial(_read_small_files, group, options), total, group, options)
             group, total = [], 0
         if is_large:
@@ -278,9 +289,9 @@ def _read_small_files(rows: list[tuple[Any, ...]], options: Options) -> Iterator
             yield RawDocument(text, file.id.encode("utf-8", "replace"))
             continue
         try:
-            parts = parts_of(open_stream(file, options), options)
+            file_parts = parts_of(open_stream(file, options), options)
         except NotACorpus as refusal:
             yield Broken(file.name, str(refusal).removeprefix(file.name).strip(" ."))
         else:
-            for part in parts:
+            for part in file_parts:
                 yield from part.read()

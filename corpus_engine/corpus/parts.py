@@ -1,11 +1,17 @@
-"""What readers take and give: options, a choice of columns, and a corpus cut into parts."""
+"""What every reader takes and gives: its options, and parts that yield batches of documents.
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
-from typing import Any, NamedTuple
+`pyarrow.array` imports pandas, and `cast` imports pyarrow.compute. A worker would pay more for
+those than for its first part, so the usual columns are built from buffers.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import zip_longest
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 from numpy.typing import NDArray
 
 from corpus_engine.errors import InputError
@@ -14,19 +20,34 @@ SCHEMA = pa.schema([(name, pa.large_string()) for name in ("id", "title", "url",
 """Valid UTF-8. A null is an empty text, title or URL; a null id becomes the document's number."""
 
 MAX_DOCUMENT_BYTES = 500_000_000
+PART_BYTES = 4 << 20
+_BATCH_ROWS = 1 << 16
 
 
-def schema_with(fields: Iterable[str]) -> pa.Schema:
-    """`SCHEMA` and a column for each field, in which a null is a document with no value.
+class Options(NamedTuple):
+    """The keyword arguments of `read_corpus`, as they travel to the workers."""
 
-    Values are text in one spelling: `1945`, `3.5`, `1945-01-06`, `1945-01-06T12:30:00`, `true`.
-    """
-    return pa.schema([*SCHEMA, *(pa.field(f"field:{name}", pa.large_string()) for name in fields)])
+    text_columns: tuple[str, ...] = ()
+    input_format: str | None = None
+    encoding: str | None = None
+    lines: bool = False
+    skip_bad: bool = False
+    config: str | None = None
+    split: str | None = None
+    revision: str | None = None
+    fields: tuple[str, ...] = ()
+    limit: int | None = None
+    is_sole_input: bool = False
+    """A table that is the whole corpus must have every field. One among several may lack some."""
+
+    @property
+    def text_only(self) -> bool:
+        """Whether only a format's usual text is wanted, and none of its other columns."""
+        return not self.fields and self.text_columns in ((), ("text",))
 
 
-def offsets_of(column: pa.LargeStringArray) -> NDArray[np.int64]:
-    """Where each text of a column starts in its buffer, and then where the last one ends."""
-    return np.frombuffer(column.buffers()[1], np.int64, len(column) + 1, 8 * column.offset)
+class NotACorpus(InputError):
+    """A file holds no documents. It is an error if the user named it, and a note in a folder."""
 
 
 class Skipped(NamedTuple):
@@ -63,101 +84,157 @@ class Corpus(NamedTuple):
     """The language that all the inputs declare, by their names or their content."""
 
 
-_LABELS = (("id", "_id", "doc_id", "docid", "pmid"), ("title",), ("url",))
+class Broken(NamedTuple):
+    """A record that cannot be read. It stops the build unless bad records are being skipped."""
+
+    where: str
+    reason: str
 
 
-class Options(NamedTuple):
-    """The keyword arguments of `read_corpus`, as they travel to the workers."""
+class RawDocument(NamedTuple):
+    """One document as a reader finds it, in valid UTF-8."""
 
-    text_columns: tuple[str, ...] = ()
-    input_format: str | None = None
-    encoding: str | None = None
-    lines: bool = False
-    skip_bad: bool = False
-    config: str | None = None
-    split: str | None = None
-    revision: str | None = None
-    fields: tuple[str, ...] = ()
-    limit: int | None = None
-    is_sole_input: bool = False
-    """A table that is the whole corpus must have every field. One among several may lack some."""
-
-    @property
-    def text_only(self) -> bool:
-        """Whether only a format's usual text is wanted, and none of its other columns."""
-        return not self.fields and self.text_columns in ((), ("text",))
+    text: bytes
+    id: bytes | None = None
+    title: bytes | None = None
+    url: bytes | None = None
+    fields: Sequence[bytes | None] = ()
+    """The values of `Options.fields`, or of the format's own columns before `with_columns`."""
 
 
-class NotACorpus(InputError):
-    """A file holds no documents. It is an error if the user named it, and a note in a folder."""
+Found: TypeAlias = pa.RecordBatch | RawDocument | Broken | Skipped
 
 
-class ColumnChoice(NamedTuple):
-    """Which columns of an input hold what, by their names as it spells them."""
+def make_part(
+    find: Callable[[], Iterable[Found]], size: int, key: object, options: Options
+) -> Part:
+    """A part that reads what `find` yields.
 
-    id: str | None
-    title: str | None
-    url: str | None
-    texts: tuple[str, ...]
-    fields: tuple[str | None, ...] = ()
-    """One for each of `Options.fields`, and None where the input lacks it."""
-
-    @property
-    def names(self) -> list[str]:
-        """Each column that has to be read, once."""
-        chosen = (self.id, self.title, self.url, *self.texts, *self.fields)
-        return list(dict.fromkeys(name for name in chosen if name is not None))
+    `find` must be picklable, and `key` must have the same `repr` in every process.
+    """
+    digest = xxhash.xxh3_128_hexdigest(ascii((key, options)).encode())
+    return Part(partial(_read_part, find, options), size, digest)
 
 
-def choose_columns(present: Iterable[object], options: Options, where: str) -> ColumnChoice:
-    """Pick the text, the labels and the fields among the columns of the input called `where`."""
-    names = [str(name) for name in present]
-    texts = []
-    for wanted in options.text_columns or ("text",):
-        if (name := _find_column(names, wanted)) is None:
-            raise _no_text_column(names, wanted, where)
-        texts.append(name)
-    fields = tuple(_find_column(names, wanted) for wanted in options.fields)
-    if options.is_sole_input and None in fields:
-        raise InputError(
-            f'{where} has no column "{options.fields[fields.index(None)]}" '
-            f"(it has: {_listed(names)}). Check `fields`."
-        )
-    for name in filter(None, (*texts, *fields)):
-        if names.count(name) > 1:
-            raise NotACorpus(f'{where} has more than one column "{name}". Rename the others.')
-    labels = (_find_column(names, *aliases) for aliases in _LABELS)
-    id_, title, url = (name if name and names.count(name) == 1 else None for name in labels)
-    return ColumnChoice(id_, title, url, tuple(texts), fields)
+def in_memory_parts(found: Iterable[Found], options: Options) -> Iterator[Part]:
+    """Parts that hold their documents, for inputs that only this process can read."""
+    for item in _batched(found, options):
+        if isinstance(item, Skipped):
+            yield make_part(partial(iter, [item]), 0, item, options)
+            continue
+        for batch in _halved_to_fit(item):
+            # Pickling a slice would copy all of the batch that it was cut from.
+            data = batch.serialize()
+            key = xxhash.xxh3_128_hexdigest(data)
+            yield make_part(partial(_deserialized, data, batch.schema), data.size, key, options)
 
 
-@lru_cache(maxsize=256)
-def columns_of_record(present: tuple[object, ...], options: Options) -> ColumnChoice:
-    """`choose_columns` for one record, which may lack a field or some of the text columns."""
-    names = [str(name) for name in present]
-    found = tuple(wanted for wanted in options.text_columns if _find_column(names, wanted))
-    lenient = Options(found or options.text_columns, fields=options.fields)
-    return choose_columns(names, lenient, "the record")
+def _deserialized(data: pa.Buffer, schema: pa.Schema) -> list[Found]:
+    return [pa.ipc.read_record_batch(data, schema)]
 
 
-def _find_column(names: list[str], *aliases: str) -> str | None:
-    """The first name that is one of `aliases`. Case and outer spaces only break ties."""
-    folded = {name.strip().casefold(): name for name in reversed(names)}
-    found = (alias if alias in names else folded.get(alias.strip().casefold()) for alias in aliases)
-    return next(filter(None, found), None)
+def _halved_to_fit(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    """Yield a batch in pieces, halving it until each is small enough for a part."""
+    if len(batch) > 1 and batch.nbytes > 2 * PART_BYTES:
+        yield from _halved_to_fit(batch[: len(batch) // 2])
+        yield from _halved_to_fit(batch[len(batch) // 2 :])
+    elif len(batch):
+        yield batch
 
 
-def _listed(names: list[str]) -> str:
-    """The first column names, shortened and joined for a message."""
-    return ", ".join(name[:40] for name in names[:20]) or "none"
+def _read_part(find: Callable[[], Iterable[Found]], options: Options) -> Iterator[Any]:
+    """Call `find`, and gather the documents that it yields into batches."""
+    return _batched(find(), options)
 
 
-def _no_text_column(names: list[str], wanted: str, where: str) -> NotACorpus:
-    """The error for a missing text column, which suggests the likeliest one."""
-    labels = {_find_column(names, *aliases) for aliases in _LABELS}
-    others = [name for name in names if name and name not in labels]
-    likely = _find_column(names, "body", "content", "contents", "abstract") or [*others, "NAME"][0]
-    return NotACorpus(
-        f'{where} has no column "{wanted}" (it has: {_listed(names)}). '
-        f'Try `text_columns="{likely[:40]}"`.'
+def _batched(found: Iterable[Found], options: Options) -> Iterator[pa.RecordBatch | Skipped]:
+    """Gather records into batches, in order, and raise or skip at each broken one."""
+    schema = schema_with(options.fields)
+    records: list[RawDocument] = []
+    size = 0
+    for item in found:
+        if type(item) is RawDocument:
+            records.append(item)
+            size += len(item.text)
+            if size < PART_BYTES and len(records) < _BATCH_ROWS:
+                continue
+        if records and not (options.skip_bad and isinstance(item, Broken)):
+            yield _batch_of_documents(records, schema)
+            records, size = [], 0
+        if isinstance(item, Broken):
+            problem = f"{item.where}: {item.reason.rstrip('.')}"
+            if not options.skip_bad:
+                raise InputError(f"{problem}. To go on without this record, give `skip_bad=True`.")
+            yield Skipped(problem)
+        elif isinstance(item, pa.RecordBatch):
+            yield _padded(item.columns, schema)
+        elif isinstance(item, Skipped):
+            yield item
+    if records:
+        yield _batch_of_documents(records, schema)
+
+
+def _batch_of_documents(records: Sequence[RawDocument], schema: pa.Schema) -> pa.RecordBatch:
+    texts, ids, titles, urls, fields = zip(*records, strict=True)
+    values = zip_longest(*fields) if len(schema) > len(SCHEMA) else ()
+    return _padded([bytes_column(column) for column in (ids, titles, urls, texts, *values)], schema)
+
+
+def from_texts(texts: pa.Array) -> pa.RecordBatch:
+    """A batch of texts that have no id, title or URL."""
+    return _padded([null_column(len(texts))] * 3 + [texts], SCHEMA)
+
+
+def _padded(columns: list[pa.Array], schema: pa.Schema) -> pa.RecordBatch:
+    """A batch of the columns, with nulls for the fields if their format has none."""
+    absent = [null_column(len(columns[0])) for _ in range(len(columns), len(schema))]
+    return pa.RecordBatch.from_arrays([*columns, *absent], schema=schema)
+
+
+def null_column(count: int) -> pa.Array:
+    return pa.nulls(count, pa.large_string())
+
+
+def bytes_column(values: Sequence[Any]) -> pa.Array:
+    """An Arrow column of UTF-8 values, any of which may be None."""
+    present = None
+    if None in values:
+        present = np.packbits([value is not None for value in values], bitorder="little")
+        values = [value or b"" for value in values]
+    return string_array(b"".join(values), np.cumsum([0, *map(len, values)]), present)
+
+
+def string_array(data: Any, offsets: Any, present: Any = None, start: int = 0) -> pa.Array:
+    """An Arrow array over `data`, with no copy of it."""
+    buffers = [present, np.asarray(offsets, np.int64), data]
+    wrapped = [None if buffer is None else pa.py_buffer(buffer) for buffer in buffers]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1 - start, wrapped, offset=start)
+
+
+def is_valid(data: pa.Array) -> bool:
+    """Whether Arrow finds a column sound, which for text includes being valid UTF-8."""
+    try:
+        data.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def too_large(where: str, remedy: str = "Split it into smaller documents") -> InputError:
+    """The error for a document that is over the size limit."""
+    return InputError(
+        f"{where}: a document is over the limit of {MAX_DOCUMENT_BYTES:,} bytes. {remedy}."
     )
+
+
+def schema_with(fields: Iterable[str]) -> pa.Schema:
+    """`SCHEMA` and a column for each field, in which a null is a document with no value.
+
+    Values are text in one spelling: `1945`, `3.5`, `1945-01-06`, `1945-01-06T12:30:00`, `true`.
+    """
+    return pa.schema([*SCHEMA, *(pa.field(f"field:{name}", pa.large_string()) for name in fields)])
+
+
+def offsets_of(column: pa.LargeStringArray) -> NDArray[np.int64]:
+    """Where each text of a column starts in its buffer, and then where the last one ends."""
+    return np.frombuffer(column.buffers()[1], np.int64, len(column) + 1, 8 * column.offset)

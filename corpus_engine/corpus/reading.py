@@ -11,11 +11,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from corpus_engine.corpus.batches import Found, in_memory_parts
-from corpus_engine.corpus.datasets import is_named, is_table, read_named, read_objects
 from corpus_engine.corpus.files import FileReader, common_language
 from corpus_engine.corpus.formats import FORMATS
-from corpus_engine.corpus.parts import SCHEMA, Corpus, Options, Part
+from corpus_engine.corpus.hub import is_named, read_named
+from corpus_engine.corpus.parts import SCHEMA, Corpus, Found, Options, Part, in_memory_parts
+from corpus_engine.corpus.python_objects import is_table, read_objects
 from corpus_engine.corpus.streams import STANDARD_INPUT, InputFile
 from corpus_engine.decoding import encoding_name
 from corpus_engine.errors import InputError

@@ -7,9 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from corpus_engine.corpus import batches
-from corpus_engine.corpus.batches import Broken, Found, from_arrow, in_memory_parts, make_part
-from corpus_engine.corpus.parts import ColumnChoice, Options, Part, choose_columns
+from corpus_engine.corpus import parts
+from corpus_engine.corpus.columns import ColumnChoice, choose_columns, from_arrow
+from corpus_engine.corpus.parts import Broken, Found, Options, Part, in_memory_parts, make_part
 from corpus_engine.corpus.streams import InputFile, Stream
 from corpus_engine.decoding import DamagedStream, as_file
 
@@ -81,10 +81,10 @@ def _parquet_parts(file: InputFile, columns: ColumnChoice, options: Options) -> 
             groups.append(group)
             size += _group_size(parquet, group, columns)
             row += parquet.metadata.row_group(group).num_rows
-            if size < batches.PART_BYTES and group < count - 1:
+            if size < parts.PART_BYTES and group < count - 1:
                 continue
             find = partial(_open_and_read_groups, file, groups, first, columns)
-            if size > _PARTS_IN_A_GROUP * batches.PART_BYTES:
+            if size > _PARTS_IN_A_GROUP * parts.PART_BYTES:
                 yield from in_memory_parts(find(), options)
             else:
                 yield make_part(find, size, (file, groups), options)
@@ -127,7 +127,7 @@ def _read_groups(
     """Yield the documents of consecutive row groups, which start at the row `first`."""
     for group in groups:
         rows, done = parquet.metadata.row_group(group).num_rows, 0
-        step = rows * batches.PART_BYTES // max(_group_size(parquet, group, columns), 1)
+        step = rows * parts.PART_BYTES // max(_group_size(parquet, group, columns), 1)
         try:
             for batch in parquet.iter_batches(
                 min(max(step, 1), 1 << 14), [group], columns.names, use_threads=False

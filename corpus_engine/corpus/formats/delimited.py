@@ -15,10 +15,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from corpus_engine.corpus.batches import Found, from_arrow, from_record
-from corpus_engine.corpus.chunks import Chunk, chunked
-from corpus_engine.corpus.parts import ColumnChoice, NotACorpus, Options, Part, choose_columns
-from corpus_engine.corpus.streams import Stream
+from corpus_engine.corpus.columns import ColumnChoice, choose_columns, from_arrow, from_record
+from corpus_engine.corpus.parts import Found, NotACorpus, Options, Part
+from corpus_engine.corpus.streams import Chunk, Stream, chunked
 from corpus_engine.tabular.cells import RawRow, cell_text, shortened, shown_row, split_rows
 from corpus_engine.tabular.header import HeaderFinder, HeaderNames
 from corpus_engine.tabular.sheet import name_key

@@ -16,11 +16,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from corpus_engine.corpus.batches import Broken, Found, from_arrow, from_record
-from corpus_engine.corpus.chunks import Boundary, Chunk, chunked
+from corpus_engine.corpus.columns import choose_columns, from_arrow, from_record
 from corpus_engine.corpus.formats import names_text_columns
-from corpus_engine.corpus.parts import NotACorpus, Options, Part, choose_columns
-from corpus_engine.corpus.streams import Stream
+from corpus_engine.corpus.parts import Broken, Found, NotACorpus, Options, Part
+from corpus_engine.corpus.streams import Boundary, Chunk, Stream, chunked
 
 _WORTH_ARROW = 1 << 14
 _WRAPPED = (

@@ -11,22 +11,33 @@ from typing import NamedTuple
 import numpy as np
 
 from corpus_engine.corpus import parts
-from corpus_engine.corpus.batches import (
+from corpus_engine.corpus.columns import with_columns
+from corpus_engine.corpus.formats import suffix
+from corpus_engine.corpus.formats.json_records import check_columns, parse_lines
+from corpus_engine.corpus.formats.wikitext import without_tags
+from corpus_engine.corpus.parts import (
     Broken,
     Found,
+    NotACorpus,
+    Options,
+    Part,
     RawDocument,
+    Skipped,
     bytes_column,
     from_texts,
     string_array,
     too_large,
-    with_columns,
 )
-from corpus_engine.corpus.chunks import Boundary, Chunk, Parser, chunked, range_part
-from corpus_engine.corpus.formats import suffix
-from corpus_engine.corpus.formats.json_records import check_columns, parse_lines
-from corpus_engine.corpus.formats.wikitext import without_tags
-from corpus_engine.corpus.parts import NotACorpus, Options, Part, Skipped
-from corpus_engine.corpus.streams import InputFile, Stream, is_utf8
+from corpus_engine.corpus.streams import (
+    Boundary,
+    Chunk,
+    InputFile,
+    Parser,
+    Stream,
+    chunked,
+    is_utf8,
+    range_part,
+)
 
 _TRY_LINES = "If each line is a document, give `lines=True`"
 

@@ -15,17 +15,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from lxml import etree
 
-from corpus_engine.corpus.batches import BETWEEN_COLUMNS, Broken, Found, RawDocument, with_columns
-from corpus_engine.corpus.chunks import Boundary, Chunk, Parser, chunked, range_parts
+from corpus_engine.corpus.columns import BETWEEN_COLUMNS, with_columns
 from corpus_engine.corpus.formats.wikitext import WikiLanguage, visible_text, wiki_language
-from corpus_engine.corpus.parts import Options, Part
+from corpus_engine.corpus.parts import Broken, Found, Options, Part, RawDocument
 from corpus_engine.corpus.streams import (
     EXPANSION,
     HEAD_BYTES,
+    Boundary,
+    Chunk,
     InputFile,
+    Parser,
     Stream,
+    chunked,
     is_utf8,
     open_stream,
+    range_parts,
 )
 from corpus_engine.decoding import BLOCK_BYTES, DamagedStream, decompress
 

@@ -1,6 +1,6 @@
 import pytest
 
-from corpus_engine.corpus import batches
+from corpus_engine.corpus import parts
 
 
 @pytest.fixture
@@ -16,4 +16,4 @@ def save(tmp_path):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(batches, "PART_BYTES", 40_000)
+    monkeypatch.setattr(parts, "PART_BYTES", 40_000)

@@ -111,7 +111,7 @@ def test_sound_files_never_take_the_slow_path(name, corpora, monkeypatch, small_
 
 @pytest.mark.parametrize("rows_in_a_group", [100, 3000])
 def test_parquet_is_shared_out_whatever_its_row_groups(rows_in_a_group, tmp_path, monkeypatch):
-    monkeypatch.setattr("corpus_engine.corpus.batches.PART_BYTES", 20_000)
+    monkeypatch.setattr("corpus_engine.corpus.parts.PART_BYTES", 20_000)
     table = pa.Table.from_pylist(DOCUMENTS)
     table = table.set_column(2, "text", table["text"].dictionary_encode())
     pq.write_table(table, tmp_path / "a.parquet", row_group_size=rows_in_a_group)

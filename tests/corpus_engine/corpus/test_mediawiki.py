@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpus_engine import InputError, build_index, tokens
-from corpus_engine.corpus import batches
+from corpus_engine.corpus import parts
 from corpus_engine.corpus.formats.wikitext import visible_text, wiki_language
 from tests.corpus_engine.corpus.reading import read
 from tests.locations import CASES, case_rows
@@ -31,7 +31,7 @@ def test_the_sample_dump_gives_its_counts(name, save, tmp_path):
 
 
 def test_workers_unpack_a_multistream_dump_and_a_bad_stream_costs_no_other(save, monkeypatch):
-    monkeypatch.setattr(batches, "PART_BYTES", 100)
+    monkeypatch.setattr(parts, "PART_BYTES", 100)
     damaged = STREAMS[1][:50] + b"???" + STREAMS[1][53:]
     path = save("a.xml.bz2", b"".join([*STREAMS[:2], damaged, *STREAMS[2:]]))
     with pytest.raises(InputError, match=r"a\.xml\.bz2, byte \d+: the archive is cut off or dam"):

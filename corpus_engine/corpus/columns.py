@@ -1,182 +1,105 @@
-"""Turns what the readers find into the batches that the indexer takes.
-
-`pyarrow.array` imports pandas, and `cast` imports pyarrow.compute. A worker would pay more for
-those than for its first part, so the usual cases are built from buffers.
-"""
+"""Documents from rows: which columns hold the text and the fields, and how values are spelled."""
 
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from functools import partial
-from itertools import zip_longest
-from typing import Any, NamedTuple, TypeAlias
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import xxhash
 
 from corpus_engine.corpus import parts
 from corpus_engine.corpus.parts import (
-    SCHEMA,
-    ColumnChoice,
+    Broken,
+    Found,
     NotACorpus,
     Options,
-    Part,
-    Skipped,
-    choose_columns,
-    columns_of_record,
+    RawDocument,
+    bytes_column,
+    is_valid,
+    null_column,
     schema_with,
+    string_array,
+    too_large,
 )
 from corpus_engine.errors import InputError
 
-PART_BYTES = 4 << 20
-_BATCH_ROWS = 1 << 16
 BETWEEN_COLUMNS = "\n\n"
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d)?)(\.\d+)?(Z|[+-]\d\d:\d\d)?")
+_LABELS = (("id", "_id", "doc_id", "docid", "pmid"), ("title",), ("url",))
 
 
-class Broken(NamedTuple):
-    """A record that cannot be read. It stops the build unless bad records are being skipped."""
+class ColumnChoice(NamedTuple):
+    """Which columns of an input hold what, by their names as it spells them."""
 
-    where: str
-    reason: str
+    id: str | None
+    title: str | None
+    url: str | None
+    texts: tuple[str, ...]
+    fields: tuple[str | None, ...] = ()
+    """One for each of `Options.fields`, and None where the input lacks it."""
 
-
-class RawDocument(NamedTuple):
-    """One document as a reader finds it, in valid UTF-8."""
-
-    text: bytes
-    id: bytes | None = None
-    title: bytes | None = None
-    url: bytes | None = None
-    fields: Sequence[bytes | None] = ()
-    """The values of `Options.fields`, or of the format's own columns before `with_columns`."""
-
-
-Found: TypeAlias = pa.RecordBatch | RawDocument | Broken | Skipped
+    @property
+    def names(self) -> list[str]:
+        """Each column that has to be read, once."""
+        chosen = (self.id, self.title, self.url, *self.texts, *self.fields)
+        return list(dict.fromkeys(name for name in chosen if name is not None))
 
 
-def make_part(
-    find: Callable[[], Iterable[Found]], size: int, key: object, options: Options
-) -> Part:
-    """A part that reads what `find` yields.
-
-    `find` must be picklable, and `key` must have the same `repr` in every process.
-    """
-    digest = xxhash.xxh3_128_hexdigest(ascii((key, options)).encode())
-    return Part(partial(_read_part, find, options), size, digest)
-
-
-def in_memory_parts(found: Iterable[Found], options: Options) -> Iterator[Part]:
-    """Parts that hold their documents, for inputs that only this process can read."""
-    for item in _batched(found, options):
-        if isinstance(item, Skipped):
-            yield make_part(partial(iter, [item]), 0, item, options)
-            continue
-        for batch in _halved_to_fit(item):
-            # Pickling a slice would copy all of the batch that it was cut from.
-            data = batch.serialize()
-            key = xxhash.xxh3_128_hexdigest(data)
-            yield make_part(partial(_deserialized, data, batch.schema), data.size, key, options)
+def choose_columns(present: Iterable[object], options: Options, where: str) -> ColumnChoice:
+    """Pick the text, the labels and the fields among the columns of the input called `where`."""
+    names = [str(name) for name in present]
+    texts = []
+    for wanted in options.text_columns or ("text",):
+        if (name := _find_column(names, wanted)) is None:
+            raise _no_text_column(names, wanted, where)
+        texts.append(name)
+    fields = tuple(_find_column(names, wanted) for wanted in options.fields)
+    if options.is_sole_input and None in fields:
+        raise InputError(
+            f'{where} has no column "{options.fields[fields.index(None)]}" '
+            f"(it has: {_listed(names)}). Check `fields`."
+        )
+    for name in filter(None, (*texts, *fields)):
+        if names.count(name) > 1:
+            raise NotACorpus(f'{where} has more than one column "{name}". Rename the others.')
+    labels = (_find_column(names, *aliases) for aliases in _LABELS)
+    id_, title, url = (name if name and names.count(name) == 1 else None for name in labels)
+    return ColumnChoice(id_, title, url, tuple(texts), fields)
 
 
-def _deserialized(data: pa.Buffer, schema: pa.Schema) -> list[Found]:
-    return [pa.ipc.read_record_batch(data, schema)]
+@lru_cache(maxsize=256)
+def columns_of_record(present: tuple[object, ...], options: Options) -> ColumnChoice:
+    """`choose_columns` for one record, which may lack a field or some of the text columns."""
+    names = [str(name) for name in present]
+    found = tuple(wanted for wanted in options.text_columns if _find_column(names, wanted))
+    lenient = Options(found or options.text_columns, fields=options.fields)
+    return choose_columns(names, lenient, "the record")
 
 
-def _halved_to_fit(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
-    """Yield a batch in pieces, halving it until each is small enough for a part."""
-    if len(batch) > 1 and batch.nbytes > 2 * PART_BYTES:
-        yield from _halved_to_fit(batch[: len(batch) // 2])
-        yield from _halved_to_fit(batch[len(batch) // 2 :])
-    elif len(batch):
-        yield batch
+def _find_column(names: list[str], *aliases: str) -> str | None:
+    """The first name that is one of `aliases`. Case and outer spaces only break ties."""
+    folded = {name.strip().casefold(): name for name in reversed(names)}
+    found = (alias if alias in names else folded.get(alias.strip().casefold()) for alias in aliases)
+    return next(filter(None, found), None)
 
 
-def _read_part(find: Callable[[], Iterable[Found]], options: Options) -> Iterator[Any]:
-    """Call `find`, and gather the documents that it yields into batches."""
-    return _batched(find(), options)
+def _listed(names: list[str]) -> str:
+    """The first column names, shortened and joined for a message."""
+    return ", ".join(name[:40] for name in names[:20]) or "none"
 
 
-def _batched(found: Iterable[Found], options: Options) -> Iterator[pa.RecordBatch | Skipped]:
-    """Gather records into batches, in order, and raise or skip at each broken one."""
-    schema = schema_with(options.fields)
-    records: list[RawDocument] = []
-    size = 0
-    for item in found:
-        if type(item) is RawDocument:
-            records.append(item)
-            size += len(item.text)
-            if size < PART_BYTES and len(records) < _BATCH_ROWS:
-                continue
-        if records and not (options.skip_bad and isinstance(item, Broken)):
-            yield _batch_of_documents(records, schema)
-            records, size = [], 0
-        if isinstance(item, Broken):
-            problem = f"{item.where}: {item.reason.rstrip('.')}"
-            if not options.skip_bad:
-                raise InputError(f"{problem}. To go on without this record, give `skip_bad=True`.")
-            yield Skipped(problem)
-        elif isinstance(item, pa.RecordBatch):
-            yield _padded(item.columns, schema)
-        elif isinstance(item, Skipped):
-            yield item
-    if records:
-        yield _batch_of_documents(records, schema)
-
-
-def _batch_of_documents(records: Sequence[RawDocument], schema: pa.Schema) -> pa.RecordBatch:
-    texts, ids, titles, urls, fields = zip(*records, strict=True)
-    values = zip_longest(*fields) if len(schema) > len(SCHEMA) else ()
-    return _padded([bytes_column(column) for column in (ids, titles, urls, texts, *values)], schema)
-
-
-def from_texts(texts: pa.Array) -> pa.RecordBatch:
-    """A batch of texts that have no id, title or URL."""
-    return _padded([_nulls(len(texts))] * 3 + [texts], SCHEMA)
-
-
-def _padded(columns: list[pa.Array], schema: pa.Schema) -> pa.RecordBatch:
-    """A batch of the columns, with nulls for the fields if their format has none."""
-    absent = [_nulls(len(columns[0])) for _ in range(len(columns), len(schema))]
-    return pa.RecordBatch.from_arrays([*columns, *absent], schema=schema)
-
-
-def _nulls(count: int) -> pa.Array:
-    return pa.nulls(count, pa.large_string())
-
-
-def bytes_column(values: Sequence[Any]) -> pa.Array:
-    """An Arrow column of UTF-8 values, any of which may be None."""
-    present = None
-    if None in values:
-        present = np.packbits([value is not None for value in values], bitorder="little")
-        values = [value or b"" for value in values]
-    return string_array(b"".join(values), np.cumsum([0, *map(len, values)]), present)
-
-
-def string_array(data: Any, offsets: Any, present: Any = None, start: int = 0) -> pa.Array:
-    """An Arrow array over `data`, with no copy of it."""
-    buffers = [present, np.asarray(offsets, np.int64), data]
-    wrapped = [None if buffer is None else pa.py_buffer(buffer) for buffer in buffers]
-    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1 - start, wrapped, offset=start)
-
-
-def is_valid(data: pa.Array) -> bool:
-    """Whether Arrow finds a column sound, which for text includes being valid UTF-8."""
-    try:
-        data.validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
-def too_large(where: str, remedy: str = "Split it into smaller documents") -> InputError:
-    """The error for a document that is over the size limit."""
-    return InputError(
-        f"{where}: a document is over the limit of {parts.MAX_DOCUMENT_BYTES:,} bytes. {remedy}."
+def _no_text_column(names: list[str], wanted: str, where: str) -> NotACorpus:
+    """The error for a missing text column, which suggests the likeliest one."""
+    labels = {_find_column(names, *aliases) for aliases in _LABELS}
+    others = [name for name in names if name and name not in labels]
+    likely = _find_column(names, "body", "content", "contents", "abstract") or [*others, "NAME"][0]
+    return NotACorpus(
+        f'{where} has no column "{wanted}" (it has: {_listed(names)}). '
+        f'Try `text_columns="{likely[:40]}"`.'
     )
 
 
@@ -184,7 +107,7 @@ def from_arrow(
     batch: pa.RecordBatch, columns: ColumnChoice, where: Callable[[int], str]
 ) -> Iterator[Found]:
     """Yield the documents in an Arrow batch. `where` names the place of one of its rows."""
-    labels, nothing = (columns.id, columns.title, columns.url), _nulls(len(batch))
+    labels, nothing = (columns.id, columns.title, columns.url), null_column(len(batch))
     found = {name: _as_strings(batch[name]) for name in (*labels, *columns.texts) if name}
     fields = [_field_column(batch[name]) if name else nothing for name in columns.fields]
     if any(column is None or not is_valid(column) for column in (*found.values(), *fields)):
@@ -240,7 +163,7 @@ def _as_strings(column: pa.Array) -> pa.Array | None:
     """A column as large strings, or None if it has to be looked at value by value."""
     kind = column.type
     if not len(column):
-        return _nulls(0)
+        return null_column(0)
     if kind in (pa.string(), pa.binary()):
         present, offsets, data = column.buffers()
         used = np.frombuffer(offsets, np.int32, column.offset + len(column) + 1)
