@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from corpus_engine.corpus.files import FileReader, parts_of
-from corpus_engine.corpus.formats import format_by_name
+from corpus_engine.corpus.files import FileReader
+from corpus_engine.corpus.formats import format_by_name, read_stream
 from corpus_engine.corpus.formats.columnar import parquet_documents
 from corpus_engine.corpus.parts import Corpus, Found, Options, Part, in_memory_parts
 from corpus_engine.corpus.python_objects import documents_in
@@ -21,10 +21,11 @@ WIKIPEDIA = "wikimedia/wikipedia"
 WIKIPEDIA_DATE = "20231101"
 WIKIPEDIA_REVISION = "b04c8d1ceb2f5cd4588862100d08de323dccfbaa"
 NAMED = {"simplewiki": "wikipedia:simple", "enwiki": "wikipedia:en"}
-_TIMEOUT_SECONDS = 30
+TIMEOUT_SECONDS = 30
+"""How long to wait for the hub to say what a name stands for."""
 _WAITS = (1, 2, 4, 8, 16)
 """The seconds before each new try, when the hub is busy or slow."""
-_LONGEST_WAIT = 300
+_LONGEST_WAIT_SECONDS = 300
 _REQUEST_BYTES = 1 << 20
 _FILE_FORMATS = {"parquet": None, "arrow": None, "json": None, "csv": None, "text": "lines"}
 """The loaders of `datasets` whose files our own readers take, and any format that they imply."""
@@ -33,29 +34,17 @@ _T = TypeVar("_T")
 
 
 def is_named(name: str) -> bool:
-    """Whether a name is one that `read_named` takes, such as `simplewiki` or `hf:NAME`."""
+    """Return whether a name is one that `read_named` takes, such as `simplewiki` or `hf:NAME`."""
     return name in NAMED or name.startswith(("wikipedia:", "hf:"))
 
 
 def read_named(name: str, options: Options) -> Corpus:
-    """Read `simplewiki`, `enwiki`, `wikipedia:LANG` or `hf:NAME`."""
-    scheme, _, dataset = NAMED.get(name, name).partition(":")
-    config, revision = options.config, options.revision
-    if not re.fullmatch(r"[a-z][a-z-]+" if scheme == "wikipedia" else r".+", dataset):
-        raise InputError(f'"{name}" names no corpus. Write it like wikipedia:de or hf:OWNER/NAME.')
-    if scheme == "wikipedia":
-        config, revision = config or f"{WIKIPEDIA_DATE}.{dataset}", revision or WIKIPEDIA_REVISION
-        dataset = WIKIPEDIA
-    is_local = scheme == "hf" and Path(dataset).is_dir()
-    is_pinned = "/" in dataset and re.fullmatch(r"[0-9a-f]{40}", revision or "")
-    if not (is_local or is_pinned):
-        dataset, revision = _ask_hub(name, partial(_name_and_commit, dataset, revision))
+    """Return the corpus called `simplewiki`, `enwiki`, `wikipedia:LANG` or `hf:NAME`."""
+    dataset, config, revision = _locate(name, options)
 
-    import datasets
+    from datasets import load_dataset_builder
 
-    builder = _ask_hub(
-        name, lambda: datasets.load_dataset_builder(dataset, config, revision=revision)
-    )
+    builder = _ask_hub(name, partial(load_dataset_builder, dataset, config, revision=revision))
     splits = {str(split): files for split, files in builder.config.data_files.items()}
     split = options.split or (next(iter(splits)) if len(splits) == 1 else "train")
     if split not in splits:
@@ -66,26 +55,40 @@ def read_named(name: str, options: Options) -> Corpus:
         reading = options._replace(input_format=options.input_format or _FILE_FORMATS[builder.name])
         parts = _parts_of_files(name, splits[split], reading)
     else:
-        rows = _ask_hub(name, lambda: builder.as_streaming_dataset(split))
-        parts = in_memory_parts(_streamed(name, documents_in(rows, options, name)), options)
+        rows = _ask_hub(name, partial(builder.as_streaming_dataset, split))
+        parts = in_memory_parts(_explain_failure(name, documents_in(rows, options, name)), options)
     config = builder.config.name
     about = {"name": name, "format": "datasets", "dataset": dataset, "config": config}
     about |= {"split": split, "revision": revision}
-    size = getattr((builder.info.splits or {}).get(split), "num_bytes", None) or None
+    declared = (builder.info.splits or {}).get(split)
+    size = declared.num_bytes if declared else None
     language = config.partition(".")[2].replace("simple", "en") if dataset == WIKIPEDIA else None
-    return Corpus(parts, size, [about], [], language=language)
+    return Corpus(parts, size or None, [about], [], language=language)
 
 
-def _name_and_commit(dataset: str, revision: str | None) -> tuple[str, str | None]:
-    """A data set's full name, which a short one redirects to, and the commit of its revision."""
-    from huggingface_hub import HfApi
+def _locate(name: str, options: Options) -> tuple[str, str | None, str | None]:
+    """Return the data set that a name stands for, its configuration and its commit."""
+    scheme, _, dataset = NAMED.get(name, name).partition(":")
+    config, revision = options.config, options.revision
+    if not re.fullmatch(r"[a-z][a-z-]+" if scheme == "wikipedia" else r".+", dataset):
+        raise InputError(f'"{name}" names no corpus. Write it like wikipedia:de or hf:OWNER/NAME.')
+    if scheme == "wikipedia":
+        config, revision = config or f"{WIKIPEDIA_DATE}.{dataset}", revision or WIKIPEDIA_REVISION
+        dataset = WIKIPEDIA
+    is_local = scheme == "hf" and Path(dataset).is_dir()
+    is_pinned = "/" in dataset and re.fullmatch(r"[0-9a-f]{40}", revision or "")
+    if not (is_local or is_pinned):
+        from huggingface_hub import HfApi
 
-    info = HfApi().dataset_info(dataset, revision=revision, timeout=_TIMEOUT_SECONDS)
-    return info.id, info.sha
+        # A short name redirects to the full one.
+        ask = partial(HfApi().dataset_info, dataset, revision=revision, timeout=TIMEOUT_SECONDS)
+        info = _ask_hub(name, ask)
+        dataset, revision = info.id, info.sha
+    return dataset, config, revision
 
 
 def _has_plain_files(builder: Any, files: list[str]) -> bool:
-    """Whether a data set is files in our formats, with no settings that change their reading."""
+    """Return whether a data set is files in our formats, with no settings for reading them."""
     settings, defaults = vars(builder.config), vars(type(builder.config)())
     return (
         builder.name in _FILE_FORMATS
@@ -113,7 +116,7 @@ def _parts_of_files(name: str, files: list[str], options: Options) -> Iterator[P
             path = _ask_hub(name, fetch)
         if isinstance(path, str):
             file = InputFile.at(Path(path))._replace(name=f"{name}/{inner}", id=inner)
-            yield from FileReader(options).file(file).parts
+            yield from FileReader(options).read_file(file).parts
         else:
             file = InputFile(f"{name}/{inner}", inner, None, None, 0)
             handle = _HubFile(name, address)
@@ -121,7 +124,7 @@ def _parts_of_files(name: str, files: list[str], options: Options) -> Iterator[P
                 yield from in_memory_parts(parquet_documents(handle, file, options), options)
             else:
                 buffered = io.BufferedReader(handle, _REQUEST_BYTES)
-                yield from parts_of(open_stream(file, options, buffered), options)
+                yield from read_stream(open_stream(file, options, buffered), options)
         options = options._replace(is_sole_input=False)  # Only the first must have every field.
 
 
@@ -141,6 +144,7 @@ class _HubFile(io.RawIOBase):
         return int(self._file.seek(offset, whence))
 
     def readinto(self, buffer: Any) -> int:
+        """Fetch the next bytes into `buffer`, and return how many."""
         return int(_ask_hub(self._name, partial(self._file.readinto, buffer)))
 
 
@@ -152,17 +156,17 @@ def _ask_hub(name: str, request: Callable[[], _T]) -> _T:
             return request()
         # `datasets` and the hub's client have no common class for their errors.
         except Exception as error:
-            causes = _causes(error)
-            pause = _pause_asked(causes)
+            causes = _error_chain(error)
+            pause = _retry_after(causes)
             if pause is None or (wait := next(waits, None)) is None:
                 raise _hub_error(name, causes) from error
-            wait = min(max(pause, wait), _LONGEST_WAIT)
+            wait = min(max(pause, wait), _LONGEST_WAIT_SECONDS)
             logging.getLogger("hitcount").info("the hub is busy. Trying again in %d s.", wait)
             time.sleep(wait)
 
 
-def _causes(error: BaseException | None) -> list[BaseException]:
-    """An error and those that led to it, even where `datasets` hides them with `from None`."""
+def _error_chain(error: BaseException | None) -> list[BaseException]:
+    """Return an error and those that led to it, even any that `from None` hides."""
     chain: list[BaseException] = []
     while error is not None and error not in chain:
         chain.append(error)
@@ -170,8 +174,8 @@ def _causes(error: BaseException | None) -> list[BaseException]:
     return chain
 
 
-def _pause_asked(causes: list[BaseException]) -> int | None:
-    """The seconds that a busy hub asks us to wait, or None if trying again would not help."""
+def _retry_after(causes: list[BaseException]) -> int | None:
+    """Return the seconds that a busy hub asks us to wait, or None if a retry would not help."""
     for error in causes:
         # Which HTTP library raised it depends on the version of the hub's client.
         response = getattr(error, "response", None)
@@ -184,7 +188,7 @@ def _pause_asked(causes: list[BaseException]) -> int | None:
 
 
 def _hub_error(name: str, causes: list[BaseException]) -> HitcountError:
-    """The error to show for a failed request: a wrong name, or a hub that cannot be reached."""
+    """Return the error for a failed request: a wrong name, or a hub that cannot be reached."""
     kinds, reason = " ".join(type(error).__name__ for error in causes), _one_line(causes[0])
     if "RevisionNotFound" in kinds:
         return InputError(f"{name} has no such revision. Check `revision`.")
@@ -193,7 +197,7 @@ def _hub_error(name: str, causes: list[BaseException]) -> HitcountError:
             f"{name} is neither a folder nor a data set that the Hugging Face hub shows. "
             "Check the name, or set HF_TOKEN if it is private."
         )
-    if re.search("Connect|Offline|Proxy|LocalEntry", kinds) or _pause_asked(causes) is not None:
+    if re.search("Connect|Offline|Proxy|LocalEntry", kinds) or _retry_after(causes) is not None:
         return SourceError(
             f"{name} is downloaded from the Hugging Face hub, which cannot be reached "
             f"({_one_line(causes[-1])}). "
@@ -205,7 +209,7 @@ def _hub_error(name: str, causes: list[BaseException]) -> HitcountError:
     )
 
 
-def _streamed(name: str, found: Iterator[Found]) -> Iterator[Found]:
+def _explain_failure(name: str, found: Iterator[Found]) -> Iterator[Found]:
     """Yield a streamed data set's documents, with a clear error if the download fails."""
     try:
         yield from found
@@ -218,5 +222,5 @@ def _streamed(name: str, found: Iterator[Found]) -> Iterator[Found]:
 
 
 def _one_line(error: BaseException) -> str:
-    """An error's message on one short line, or its type if it has no message."""
+    """Return an error's message on one short line, or its type if it has no message."""
     return " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__

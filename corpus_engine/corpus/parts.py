@@ -6,7 +6,7 @@ those than for its first part, so the usual columns are built from buffers.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,6 +21,7 @@ SCHEMA = pa.schema([(name, pa.large_string()) for name in ("id", "title", "url",
 
 MAX_DOCUMENT_BYTES = 500_000_000
 PART_BYTES = 4 << 20
+"""About how much text a part holds, where the format lets us choose."""
 _BATCH_ROWS = 1 << 16
 
 
@@ -99,16 +100,17 @@ class RawDocument(NamedTuple):
     title: bytes | None = None
     url: bytes | None = None
     fields: Sequence[bytes | None] = ()
-    """The values of `Options.fields`, or of the format's own columns before `with_columns`."""
+    """The values of `Options.fields`, or else of the columns that the format has of its own."""
 
 
 Found: TypeAlias = pa.RecordBatch | RawDocument | Broken | Skipped
+"""What a parser yields: documents, singly or in a batch, and the records that it cannot read."""
 
 
 def make_part(
     find: Callable[[], Iterable[Found]], size: int, key: object, options: Options
 ) -> Part:
-    """A part that reads what `find` yields.
+    """Return a part that reads what `find` yields.
 
     `find` must be picklable, and `key` must have the same `repr` in every process.
     """
@@ -117,38 +119,40 @@ def make_part(
 
 
 def in_memory_parts(found: Iterable[Found], options: Options) -> Iterator[Part]:
-    """Parts that hold their documents, for inputs that only this process can read."""
-    for item in _batched(found, options):
+    """Yield parts that hold their documents, for inputs that only this process can read."""
+    for item in _gather_batches(found, options):
         if isinstance(item, Skipped):
             yield make_part(partial(iter, [item]), 0, item, options)
             continue
-        for batch in _halved_to_fit(item):
+        for batch in _halve_to_fit(item):
             # Pickling a slice would copy all of the batch that it was cut from.
             data = batch.serialize()
             key = xxhash.xxh3_128_hexdigest(data)
-            yield make_part(partial(_deserialized, data, batch.schema), data.size, key, options)
+            yield make_part(
+                partial(_deserialize_batch, data, batch.schema), data.size, key, options
+            )
 
 
-def _deserialized(data: pa.Buffer, schema: pa.Schema) -> list[Found]:
+def _deserialize_batch(data: pa.Buffer, schema: pa.Schema) -> list[Found]:
     return [pa.ipc.read_record_batch(data, schema)]
 
 
-def _halved_to_fit(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+def _halve_to_fit(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
     """Yield a batch in pieces, halving it until each is small enough for a part."""
     if len(batch) > 1 and batch.nbytes > 2 * PART_BYTES:
-        yield from _halved_to_fit(batch[: len(batch) // 2])
-        yield from _halved_to_fit(batch[len(batch) // 2 :])
+        yield from _halve_to_fit(batch[: len(batch) // 2])
+        yield from _halve_to_fit(batch[len(batch) // 2 :])
     elif len(batch):
         yield batch
 
 
 def _read_part(find: Callable[[], Iterable[Found]], options: Options) -> Iterator[Any]:
     """Call `find`, and gather the documents that it yields into batches."""
-    return _batched(find(), options)
+    return _gather_batches(find(), options)
 
 
-def _batched(found: Iterable[Found], options: Options) -> Iterator[pa.RecordBatch | Skipped]:
-    """Gather records into batches, in order, and raise or skip at each broken one."""
+def _gather_batches(found: Iterable[Found], options: Options) -> Iterator[pa.RecordBatch | Skipped]:
+    """Gather documents into batches, in order, and raise or skip at each broken record."""
     schema = schema_with(options.fields)
     records: list[RawDocument] = []
     size = 0
@@ -167,7 +171,7 @@ def _batched(found: Iterable[Found], options: Options) -> Iterator[pa.RecordBatc
                 raise InputError(f"{problem}. To go on without this record, give `skip_bad=True`.")
             yield Skipped(problem)
         elif isinstance(item, pa.RecordBatch):
-            yield _padded(item.columns, schema)
+            yield make_batch(item.columns, schema)
         elif isinstance(item, Skipped):
             yield item
     if records:
@@ -175,44 +179,43 @@ def _batched(found: Iterable[Found], options: Options) -> Iterator[pa.RecordBatc
 
 
 def _batch_of_documents(records: Sequence[RawDocument], schema: pa.Schema) -> pa.RecordBatch:
+    """Return the documents as one Arrow batch."""
     texts, ids, titles, urls, fields = zip(*records, strict=True)
     values = zip_longest(*fields) if len(schema) > len(SCHEMA) else ()
-    return _padded([bytes_column(column) for column in (ids, titles, urls, texts, *values)], schema)
+    return make_batch([*map(bytes_column, (ids, titles, urls, texts, *values))], schema)
 
 
-def from_texts(texts: pa.Array) -> pa.RecordBatch:
-    """A batch of texts that have no id, title or URL."""
-    return _padded([null_column(len(texts))] * 3 + [texts], SCHEMA)
-
-
-def _padded(columns: list[pa.Array], schema: pa.Schema) -> pa.RecordBatch:
-    """A batch of the columns, with nulls for the fields if their format has none."""
-    absent = [null_column(len(columns[0])) for _ in range(len(columns), len(schema))]
-    return pa.RecordBatch.from_arrays([*columns, *absent], schema=schema)
-
-
-def null_column(count: int) -> pa.Array:
-    return pa.nulls(count, pa.large_string())
+def make_batch(columns: list[pa.Array | None], schema: pa.Schema = SCHEMA) -> pa.RecordBatch:
+    """Return a batch of the columns, with nulls for each that is None or is missing at the end."""
+    nulls = pa.nulls(max(len(column or ()) for column in columns), pa.large_string())
+    filled = [nulls if column is None else column for column, _ in zip_longest(columns, schema)]
+    return pa.RecordBatch.from_arrays(filled, schema=schema)
 
 
 def bytes_column(values: Sequence[Any]) -> pa.Array:
-    """An Arrow column of UTF-8 values, any of which may be None."""
+    """Return an Arrow column of UTF-8 values, any of which may be None."""
     present = None
-    if None in values:
+    if missing := values.count(None):
+        if missing == len(values):
+            return pa.nulls(missing, pa.large_string())
         present = np.packbits([value is not None for value in values], bitorder="little")
         values = [value or b"" for value in values]
-    return string_array(b"".join(values), np.cumsum([0, *map(len, values)]), present)
+    lengths = np.fromiter(chain([0], map(len, values)), np.int64, len(values) + 1)
+    return string_array(b"".join(values), lengths.cumsum(), present)
 
 
 def string_array(data: Any, offsets: Any, present: Any = None, start: int = 0) -> pa.Array:
-    """An Arrow array over `data`, with no copy of it."""
+    """Return an Arrow column over `data`, with no copy of it.
+
+    `present` is the bitmap of the values that are not null, and `start` how many to skip.
+    """
     buffers = [present, np.asarray(offsets, np.int64), data]
     wrapped = [None if buffer is None else pa.py_buffer(buffer) for buffer in buffers]
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1 - start, wrapped, offset=start)
 
 
 def is_valid(data: pa.Array) -> bool:
-    """Whether Arrow finds a column sound, which for text includes being valid UTF-8."""
+    """Return whether Arrow finds a column sound, which for text includes being valid UTF-8."""
     try:
         data.validate(full=True)
     except pa.ArrowInvalid:
@@ -220,15 +223,15 @@ def is_valid(data: pa.Array) -> bool:
     return True
 
 
-def too_large(where: str, remedy: str = "Split it into smaller documents") -> InputError:
-    """The error for a document that is over the size limit."""
+def too_large_error(where: str, remedy: str = "Split it into smaller documents") -> InputError:
+    """Return the error for a document that is over the size limit."""
     return InputError(
         f"{where}: a document is over the limit of {MAX_DOCUMENT_BYTES:,} bytes. {remedy}."
     )
 
 
 def schema_with(fields: Iterable[str]) -> pa.Schema:
-    """`SCHEMA` and a column for each field, in which a null is a document with no value.
+    """Return `SCHEMA` with a column for each field, which is null where a document has no value.
 
     Values are text in one spelling: `1945`, `3.5`, `1945-01-06`, `1945-01-06T12:30:00`, `true`.
     """
@@ -236,5 +239,5 @@ def schema_with(fields: Iterable[str]) -> pa.Schema:
 
 
 def offsets_of(column: pa.LargeStringArray) -> NDArray[np.int64]:
-    """Where each text of a column starts in its buffer, and then where the last one ends."""
+    """Return where each text of a column starts in its buffer, and where the last one ends."""
     return np.frombuffer(column.buffers()[1], np.int64, len(column) + 1, 8 * column.offset)

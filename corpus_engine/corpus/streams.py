@@ -25,11 +25,6 @@ from corpus_engine.corpus.parts import (
     Found,
     Options,
     Part,
-    in_memory_parts,
-    is_valid,
-    make_part,
-    string_array,
-    too_large,
 )
 from corpus_engine.decoding import DamagedStream, decode, encoding_advice
 from corpus_engine.errors import InputError
@@ -66,7 +61,7 @@ class InputFile(NamedTuple):
         return cls(os.fspath(path), path.name, str(whole), size, status.st_mtime_ns)
 
     def checked_path(self) -> Path:
-        """The file's path. It is an error if its size has changed, as its parts would be wrong."""
+        """Return the file's path, or raise an error if its size has changed since it was listed."""
         path = Path(self.path or "")
         if path.stat().st_size != self.size:
             raise InputError(f"{self.name} changed while it was being read. Build again later.")
@@ -92,40 +87,40 @@ class Stream(NamedTuple):
 def open_stream(file: InputFile, options: Options, handle: BinaryIO | None = None) -> Stream:
     """Open a file's content, or that of `handle` if the caller has opened it."""
     head, blocks = _peek(_stored_blocks(file, handle))
-    if packing := decoding.compression_of(head):
-        head, blocks = _peek(decoding.decompress(blocks, packing))
+    if compression := decoding.compression_of(head):
+        head, blocks = _peek(decoding.decompress(blocks, compression))
     has_old_mac_lines = b"\r" in head[:-1] and b"\n" not in head
     is_encoded = options.encoding not in (None, "utf-8") or head.startswith(_BYTE_ORDER_MARKS)
     if (is_encoded or has_old_mac_lines) and not head.startswith(_BINARY_STARTS):
-        return Stream(file, *_peek(_as_utf8(blocks, options.encoding)), packing, False)
-    return Stream(file, head, blocks, packing, not packing and file.size is not None)
+        return Stream(file, *_peek(_recode_as_utf8(blocks, options.encoding)), compression, False)
+    return Stream(file, head, blocks, compression, not compression and file.size is not None)
 
 
 def _stored_blocks(file: InputFile, handle: BinaryIO | None) -> Iterator[bytes]:
     """Yield a file's bytes as they are stored. Standard input and `handle` are left open."""
     with Path(file.path).open("rb") if file.path else nullcontext(handle or sys.stdin.buffer) as f:
         yield f.read(HEAD_BYTES)
-        yield from iter(lambda: f.read(decoding.BLOCK_BYTES), b"")
+        yield from decoding.read_blocks(f)
 
 
 def _peek(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    """The first bytes, and all the blocks again. Damage is raised only when it is reached."""
+    """Return the first bytes, and all the blocks again. Damage is raised when it is reached."""
     head = b""
     try:
         while len(head) < HEAD_BYTES and (block := next(blocks, None)) is not None:
             head += block
     except DamagedStream as error:
-        blocks = _failing(error)
+        blocks = _raise_when_read(error)
     return head[:HEAD_BYTES], chain([head], blocks)
 
 
-def _failing(error: DamagedStream) -> Iterator[bytes]:
-    """Blocks that hold nothing, and raise `error` when they are read."""
+def _raise_when_read(error: DamagedStream) -> Iterator[bytes]:
+    """Yield one empty block, and then raise `error`."""
     yield b""
     raise error
 
 
-def _as_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+def _recode_as_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
     """Recode as UTF-8. Bytes that the encoding lacks stay invalid, and break only their record."""
     lines = io.IncrementalNewlineDecoder(None, translate=True)
     try:
@@ -138,16 +133,14 @@ def _as_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
 
 
 def is_utf8(data: bytes) -> bool:
+    """Return whether bytes are valid UTF-8."""
     if len(data) > HEAD_BYTES:
-        return is_valid(string_array(data, [0, len(data)]))
+        return parts.is_valid(parts.string_array(data, [0, len(data)]))
     # Setting Arrow to work takes longer than decoding a short text.
     try:
         return data.isascii() or bool(data.decode("utf-8"))
     except UnicodeDecodeError:
         return False
-
-
-_SPLIT_OR_END_IT = "Split it, or see that the record which starts there has an end"
 
 
 @dataclass
@@ -160,22 +153,20 @@ class Chunk:
     line: int | None
     """The number of its first line, or None until a message needs it."""
     start: int
-    last: bool
+    """Its offset in the file's content."""
+    is_last: bool
     _counted: tuple[int, int] = field(default=(0, 0), init=False)
     """The offset that was last asked for, and how many line breaks lie before it."""
 
-    def is_utf8(self) -> bool:
-        return is_utf8(self.data)
-
     def pieces(self, ending: bytes) -> Iterator[tuple[int, bytes]]:
-        """The offset and bytes of each piece between endings. The last piece has no ending."""
+        """Yield the offset and bytes of each piece between endings, which are left out."""
         offset = 0
         for piece in self.data.split(ending):
             yield offset, piece
             offset += len(piece) + len(ending)
 
     def where(self, offset: int) -> str:
-        """The file and line of a byte of this chunk, for a message."""
+        """Return the file and line of a byte of this chunk, for a message."""
         if self.line is None:
             # A line's number costs a pass over all before it, which only a final error is worth.
             if self.options.skip_bad and self.start > 16 * parts.PART_BYTES:
@@ -187,15 +178,16 @@ class Chunk:
         return f"{self.file.name}, line {self.line + lines}"
 
     def broken(self, offset: int, reason: str) -> Broken:
-        """A `Broken` record at a byte of this chunk."""
+        """Return a `Broken` record that is located at a byte of this chunk."""
         return Broken(self.where(offset), reason)
 
     def undecodable(self, offset: int) -> Broken:
-        """A `Broken` record for bytes that do not fit the file's encoding."""
+        """Return a `Broken` record for bytes that do not fit the file's encoding."""
         return self.broken(offset, encoding_advice(self.options.encoding))
 
 
 Parser = Callable[[Chunk], Iterable[Found]]
+"""Yields the documents in a chunk. It is sent to the workers, so it must be picklable."""
 Cutter = Callable[[bytes], int]
 """Given bytes that start with a record, says where a later one starts, or 0 if none does yet."""
 
@@ -208,14 +200,15 @@ class Boundary:
     opening: bytes = b""
 
     def __call__(self, data: bytes) -> int:
+        """Return where the last record in `data` starts, or 0, as a `Cutter` does."""
         found = data.rfind(self.ending + self.opening)
         return 0 if found < 0 else found + len(self.ending)
 
 
-def chunked(
+def chunk_parts(
     stream: Stream, options: Options, parse: Parser, cut: Cutter, skip: int = 0
 ) -> Iterator[Part]:
-    """A part for each chunk after the first `skip` bytes.
+    """Yield a part for each chunk of a stream, after its first `skip` bytes.
 
     The workers read a plain file themselves. This process finds the cuts: with a few seeks if
     `cut` is a `Boundary`, and otherwise by a scan.
@@ -239,16 +232,23 @@ def range_parts(
                     end += found + len(boundary.ending)
                     break
                 end += HEAD_BYTES
-            if min(end, size) - start > parts.MAX_DOCUMENT_BYTES:
-                raise too_large(f"{file.name}, after byte {start:,}", _SPLIT_OR_END_IT)
-            yield range_part(file, options, parse, start, min(end, size))
+            end = min(end, size)
+            _check_chunk_size(file, start, end - start)
+            yield range_part(file, options, parse, start, end)
             start = end
 
 
+def _check_chunk_size(file: InputFile, start: int, size: int) -> None:
+    """Raise an error if a chunk is too large, which it is only if one record is."""
+    if size > parts.MAX_DOCUMENT_BYTES:
+        remedy = "Split it, or see that the record which starts there has an end"
+        raise parts.too_large_error(f"{file.name}, after byte {start:,}", remedy)
+
+
 def range_part(file: InputFile, options: Options, parse: Parser, start: int, end: int) -> Part:
-    """A part that a worker reads from a range of a plain file."""
+    """Return a part that a worker reads from a range of a plain file."""
     find = partial(_parse_range, file, options, parse, start, end)
-    return make_part(find, end - start, (file, start, end), options)
+    return parts.make_part(find, end - start, (file, start, end), options)
 
 
 def _parse_range(
@@ -262,7 +262,7 @@ def _parse_range(
 
 
 def _count_lines(file: InputFile, end: int) -> int:
-    """How many line breaks lie before the byte `end` of a plain file."""
+    """Return how many line breaks lie before the byte `end` of a plain file."""
     with file.checked_path().open("rb") as handle:
         blocks = iter(lambda: handle.read(min(parts.PART_BYTES, end - handle.tell())), b"")
         return sum(block.count(b"\n") for block in blocks)
@@ -275,24 +275,23 @@ def _scanned_parts(
     file = stream.file
     position, line = skip, 1 + stream.head.count(b"\n", 0, skip)
     try:
-        for data, last in _cut_blocks(stream.blocks, cut, skip):
-            if len(data) > parts.MAX_DOCUMENT_BYTES:
-                raise too_large(f"{file.name}, after byte {position:,}", _SPLIT_OR_END_IT)
+        for data, is_last in _cut_blocks(stream.blocks, cut, skip):
+            _check_chunk_size(file, position, len(data))
             if stream.is_plain:
                 yield range_part(file, options, parse, position, position + len(data))
             else:
-                chunk = Chunk(file, options, data, line, position, last)
+                chunk = Chunk(file, options, data, line, position, is_last)
                 digest = xxhash.xxh3_128_hexdigest(data)
-                key = (file.id, file.superseded, stream.head[:skip], last, digest)
-                yield make_part(partial(parse, chunk), len(data), key, options)
+                key = (file.id, file.superseded, stream.head[:skip], is_last, digest)
+                yield parts.make_part(partial(parse, chunk), len(data), key, options)
                 line += data.count(b"\n")
             position += len(data)
     except DamagedStream as error:
-        yield from in_memory_parts([Broken(f"{file.name}, line {line}", str(error))], options)
+        yield from parts.in_memory_parts([Broken(f"{file.name}, line {line}", str(error))], options)
 
 
 def _cut_blocks(blocks: Iterator[bytes], cut: Cutter, skip: int) -> Iterator[tuple[bytes, bool]]:
-    """Each chunk, and whether it is the last. One record over the limit ends the scan."""
+    """Yield each chunk, and whether it is the last. One record over the limit ends the scan."""
     held = [next(blocks)[skip:]]
     size, wanted = len(held[0]), parts.PART_BYTES
     try:

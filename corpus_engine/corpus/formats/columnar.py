@@ -1,31 +1,44 @@
 """Parquet files, and the Arrow files of a folder saved by `datasets`."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from corpus_engine.corpus import parts
-from corpus_engine.corpus.columns import ColumnChoice, choose_columns, from_arrow
+from corpus_engine.corpus.columns import ColumnChoice, choose_columns, documents_of_batch
 from corpus_engine.corpus.parts import Broken, Found, Options, Part, in_memory_parts, make_part
 from corpus_engine.corpus.streams import InputFile, Stream
 from corpus_engine.decoding import DamagedStream, as_file
 
 _FAULTS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, DamagedStream)
-_PARTS_IN_A_GROUP = 16
+_MOST_PARTS_IN_A_GROUP = 16
 """The main process reads a row group of more parts than this, as workers cannot split one."""
+_LEAST_ROW_BYTES = 32
+"""Repeated texts are stored once, so many rows are much work however small they look."""
+_MOST_BATCH_ROWS = 1 << 14
+_FEATHER_START = b"ARROW1\0\0"
 
 
 def _damaged(where: str, error: Exception) -> Broken:
-    """A `Broken` record for a file that Arrow cannot read."""
+    """Return a `Broken` record for a file that Arrow cannot read."""
     return Broken(where, f"the file is cut off or damaged ({str(error).strip().rstrip('.')})")
 
 
 def _row_location(file: InputFile, first: int, row: int) -> str:
     """Return where a row is, for a message. `first` is its batch's offset in the file."""
     return f"{file.name}, row {first + row + 1}"
+
+
+class _RowGroup(NamedTuple):
+    """The piece of a Parquet file that is read as a whole."""
+
+    number: int
+    rows: range
+    size: int
+    """About how many bytes its wanted columns hold."""
 
 
 def read_parquet(stream: Stream, options: Options) -> Iterator[Part]:
@@ -35,10 +48,18 @@ def read_parquet(stream: Stream, options: Options) -> Iterator[Part]:
         return in_memory_parts(_read_copy(stream, options), options)
     try:
         with _open_parquet(file.path) as parquet:
-            columns = choose_columns(parquet.schema_arrow.names, options, file.name)
+            return _parquet_parts(file, *_columns_and_groups(parquet, file, options), options)
     except _FAULTS as error:
         return in_memory_parts([_damaged(file.name, error)], options)
-    return _parquet_parts(file, columns, options)
+
+
+def parquet_size(file: InputFile, options: Options) -> int:
+    """Return about how many bytes the wanted columns hold, or 0 if the file is damaged."""
+    try:
+        with _open_parquet(file.path) as parquet:
+            return sum(group.size for group in _columns_and_groups(parquet, file, options)[1])
+    except _FAULTS:
+        return 0
 
 
 def _read_copy(stream: Stream, options: Options) -> Iterator[Found]:
@@ -53,16 +74,16 @@ def _read_copy(stream: Stream, options: Options) -> Iterator[Found]:
 
 
 def parquet_documents(handle: Any, file: InputFile, options: Options) -> Iterator[Found]:
-    """The documents of an open Parquet file, of which no more is read than they need."""
+    """Return the documents of an open Parquet file, of which only what they need is read."""
     try:
         parquet = _open_parquet(handle)
     except _FAULTS as error:
         return iter([_damaged(file.name, error)])
-    columns = choose_columns(parquet.schema_arrow.names, options, file.name)
-    return _read_groups(parquet, file, range(parquet.num_row_groups), 0, columns)
+    return _read_groups(parquet, file, *_columns_and_groups(parquet, file, options))
 
 
 def _open_parquet(source: Any) -> Any:
+    """Open a Parquet file from a path or a handle, so that its checksums are verified."""
     import pyarrow.parquet as pq
 
     # Without a buffer, a whole column of a row group is loaded at once.
@@ -71,72 +92,63 @@ def _open_parquet(source: Any) -> Any:
     )
 
 
-def _parquet_parts(file: InputFile, columns: ColumnChoice, options: Options) -> Iterator[Part]:
+def _columns_and_groups(
+    parquet: Any, file: InputFile, options: Options
+) -> tuple[ColumnChoice, list[_RowGroup]]:
+    """Return the wanted columns of an open Parquet file, and its row groups."""
+    columns = choose_columns(parquet.schema_arrow.names, options, file.name)
+    names = {name.partition(".")[0] for name in columns.names}
+    groups, rows = [], range(0)
+    for number in range(parquet.num_row_groups):
+        about = parquet.metadata.row_group(number)
+        rows = range(rows.stop, rows.stop + about.num_rows)
+        size = sum(
+            column.total_uncompressed_size
+            for column in map(about.column, range(about.num_columns))
+            if column.path_in_schema.partition(".")[0] in names
+        )
+        groups.append(_RowGroup(number, rows, max(size, _LEAST_ROW_BYTES * len(rows))))
+    return columns, groups
+
+
+def _parquet_parts(
+    file: InputFile, columns: ColumnChoice, groups: list[_RowGroup], options: Options
+) -> Iterator[Part]:
     """Yield a part for each run of row groups that holds about `PART_BYTES`."""
-    with _open_parquet(file.path) as parquet:
-        count = parquet.num_row_groups
-        groups: list[int] = []
-        size = first = row = 0
-        for group in range(count):
-            groups.append(group)
-            size += _group_size(parquet, group, columns)
-            row += parquet.metadata.row_group(group).num_rows
-            if size < parts.PART_BYTES and group < count - 1:
-                continue
-            find = partial(_open_and_read_groups, file, groups, first, columns)
-            if size > _PARTS_IN_A_GROUP * parts.PART_BYTES:
+    run, size = [], 0
+    for group in groups:
+        run.append(group)
+        size += group.size
+        if size >= parts.PART_BYTES or group is groups[-1]:
+            find = partial(_open_and_read_groups, file, columns, run)
+            if size > _MOST_PARTS_IN_A_GROUP * parts.PART_BYTES:
                 yield from in_memory_parts(find(), options)
             else:
-                yield make_part(find, size, (file, groups), options)
-            groups, size, first = [], 0, row
-
-
-def parquet_size(file: InputFile, options: Options) -> int:
-    """About how many bytes the wanted columns hold, or 0 if the file is damaged."""
-    try:
-        with _open_parquet(file.path) as parquet:
-            columns = choose_columns(parquet.schema_arrow.names, options, file.name)
-            return sum(_group_size(parquet, n, columns) for n in range(parquet.num_row_groups))
-    except _FAULTS:
-        return 0
-
-
-def _group_size(parquet: Any, group: int, columns: ColumnChoice) -> int:
-    """About how many bytes the wanted columns hold in one row group."""
-    about = parquet.metadata.row_group(group)
-    names = {name.partition(".")[0] for name in columns.names}
-    size = sum(
-        column.total_uncompressed_size
-        for column in map(about.column, range(about.num_columns))
-        if column.path_in_schema.partition(".")[0] in names
-    )
-    # Repeated texts are stored once, so many rows are much work however small they look.
-    return max(size, 32 * about.num_rows)
+                yield make_part(find, size, (file, run), options)
+            run, size = [], 0
 
 
 def _open_and_read_groups(
-    file: InputFile, groups: list[int], first: int, columns: ColumnChoice
+    file: InputFile, columns: ColumnChoice, groups: list[_RowGroup]
 ) -> Iterator[Found]:
+    """Open a Parquet file, and yield the documents of some of its row groups."""
     with _open_parquet(file.checked_path()) as parquet:
-        yield from _read_groups(parquet, file, groups, first, columns)
+        yield from _read_groups(parquet, file, columns, groups)
 
 
 def _read_groups(
-    parquet: Any, file: InputFile, groups: Iterable[int], first: int, columns: ColumnChoice
+    parquet: Any, file: InputFile, columns: ColumnChoice, groups: list[_RowGroup]
 ) -> Iterator[Found]:
-    """Yield the documents of consecutive row groups, which start at the row `first`."""
-    for group in groups:
-        rows, done = parquet.metadata.row_group(group).num_rows, 0
-        step = rows * parts.PART_BYTES // max(_group_size(parquet, group, columns), 1)
+    """Yield the documents of some row groups, and a `Broken` record for each damaged one."""
+    for number, rows, size in groups:
+        step = min(max(len(rows) * parts.PART_BYTES // max(size, 1), 1), _MOST_BATCH_ROWS)
+        row = rows.start
         try:
-            for batch in parquet.iter_batches(
-                min(max(step, 1), 1 << 14), [group], columns.names, use_threads=False
-            ):
-                yield from from_arrow(batch, columns, partial(_row_location, file, first + done))
-                done += len(batch)
+            for batch in parquet.iter_batches(step, [number], columns.names, use_threads=False):
+                yield from documents_of_batch(batch, columns, partial(_row_location, file, row))
+                row += len(batch)
         except _FAULTS as error:
-            yield _damaged(f"{file.name}, rows {first + done + 1} to {first + rows}", error)
-        first += rows
+            yield _damaged(f"{file.name}, rows {row + 1} to {rows.stop}", error)
 
 
 def read_arrow(stream: Stream, options: Options) -> Iterator[Part]:
@@ -144,7 +156,7 @@ def read_arrow(stream: Stream, options: Options) -> Iterator[Part]:
     file = stream.file
     source = pa.OSFile(file.path) if stream.is_plain else as_file(stream.blocks)
     try:
-        source.read(8 if stream.head.startswith(b"ARROW1") else 0)
+        source.read(len(_FEATHER_START) if stream.head.startswith(_FEATHER_START) else 0)
         table = pa.ipc.open_stream(source)
     except _FAULTS as error:
         return in_memory_parts([_damaged(_row_location(file, 0, 0), error)], options)
@@ -157,7 +169,7 @@ def _read_batches(table: Any, file: InputFile, columns: ColumnChoice) -> Iterato
     first = 0
     try:
         for batch in table:
-            yield from from_arrow(batch, columns, partial(_row_location, file, first))
+            yield from documents_of_batch(batch, columns, partial(_row_location, file, first))
             first += len(batch)
     except _FAULTS as error:
         yield _damaged(_row_location(file, first, 0), error)

@@ -15,17 +15,29 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from corpus_engine.corpus.columns import ColumnChoice, choose_columns, from_arrow, from_record
-from corpus_engine.corpus.parts import Found, NotACorpus, Options, Part
-from corpus_engine.corpus.streams import Chunk, Stream, chunked
-from corpus_engine.tabular.cells import RawRow, cell_text, shortened, shown_row, split_rows
+from corpus_engine.corpus.columns import (
+    ColumnChoice,
+    choose_columns,
+    document_of_record,
+    documents_of_batch,
+)
+from corpus_engine.corpus.parts import Found, NotACorpus, Options, Part, offsets_of
+from corpus_engine.corpus.streams import Chunk, Stream, chunk_parts, is_utf8
+from corpus_engine.tabular.cells import (
+    QUOTED_CELL,
+    RawRow,
+    cell_text,
+    shortened,
+    shown_row,
+    split_rows,
+)
 from corpus_engine.tabular.header import HeaderFinder, HeaderNames
 from corpus_engine.tabular.sheet import name_key
 
 _SEPARATORS = "\t,;|\x1f"
 """The last, which no text holds, is that of a table with one column."""
 _USUAL_NAMES = ("id", "title", "url", "text", "body", "content", "abstract", "label", "date")
-_QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
+_SAMPLE_ROWS = 60
 
 
 class _Layout(NamedTuple):
@@ -44,34 +56,43 @@ def read_csv(stream: Stream, options: Options) -> Iterator[Part]:
     """Cut a table into parts, with a document for each row."""
     file, wanted = stream.file.name, options.text_columns or ("text",)
     separator, rows, has_header = _find_table(stream, wanted)
-    names = [cell_text(cell, is_csv=True) for cell in rows[0].cells]
-    missing = [w for w in wanted if not has_header or name_key(w) not in map(name_key, names)]
-    if missing and not "".join(wanted).isdecimal():
-        found, advice = (
-            ", ".join(map(shortened, names[:20])),
-            _text_column_advice(names, rows, has_header),
-        )
-        raise NotACorpus(f'{file} has no column "{missing[0]}" (it has: {found}). {advice}')
-    names = [*map(str, range(1, len(names) + 1))] if missing else names
-    columns, above = choose_columns(names, options, file), rows[0].line - 1
-    lines = stream.head.split(b"\n", above + 1)[: above + has_header]
-    summary = f"the text in column {' and '.join(columns.texts)}; "
-    summary += "below a header" if has_header else "no header"
-    summary += f"; passed over the lines up to {above}" if above else ""
+    names = _column_names(rows, has_header, options, file)
+    columns, titles = choose_columns(names, options, file), rows[0].line - 1
     if options.is_sole_input:  # A folder may hold thousands of tables.
+        summary = f"the text in column {' and '.join(columns.texts)}; "
+        summary += "below a header" if has_header else "no header"
+        summary += f"; passed over the lines up to {titles}" if titles else ""
         logging.getLogger("hitcount").info("reading %s as a table: %s", file, summary)
-    header = lines[-1].rstrip() if has_header else b""
+    above_data = stream.head.split(b"\n", titles + 1)[: titles + has_header]
+    header = above_data[-1].rstrip() if has_header else b""
     is_bare = separator == "\t" and options.input_format != "csv"
-    parse = partial(_parse, _Layout(separator, names, columns, header, is_bare))
-    start = sum(map(len, lines)) + len(lines)
-    return chunked(stream, options, parse, partial(last_row_start, separator), start)
+    parse = partial(_parse_rows, _Layout(separator, names, columns, header, is_bare))
+    start = sum(len(line) + 1 for line in above_data)
+    return chunk_parts(stream, options, parse, partial(last_row_start, separator), start)
+
+
+def _column_names(rows: list[RawRow], has_header: bool, options: Options, file: str) -> list[str]:
+    """Return each column's name, or its number if it has no name or was chosen by that."""
+    names = [cell_text(cell, is_csv=True) for cell in rows[0].cells]
+    keys = {*map(name_key, names)} if has_header else set()
+    for wanted in options.text_columns or ("text",):
+        if name_key(wanted) not in keys and not wanted.isdecimal():
+            found = ", ".join(map(shortened, names[:20]))
+            advice = _text_column_advice(names, rows, has_header)
+            raise NotACorpus(f'{file} has no column "{wanted}" (it has: {found}). {advice}')
+    by_number = {*options.text_columns, *options.fields} - keys
+    return [
+        name if has_header and str(number) not in by_number else str(number)
+        for number, name in enumerate(names, 1)
+    ]
 
 
 def _find_table(stream: Stream, wanted: tuple[str, ...]) -> tuple[str, list[RawRow], bool]:
-    """The separator, the first rows of the table, and whether they start with a header."""
-    head, tables = stream.head.decode("utf-8", "replace") + "\n", []
+    """Return a table's separator, its first rows, and whether they start with a header."""
+    head = stream.head.decode("utf-8", "replace") + "\n"
+    tables: dict[tuple[bool, ...], tuple[str, list[RawRow], bool]] = {}
     for separator in _SEPARATORS:
-        cut = islice(split_rows(head, separator, comments=False), 60)
+        cut = islice(split_rows(head, separator, comments=False), _SAMPLE_ROWS)
         rows = [row for row in cut if not re.fullmatch(r'(sep=.?)?[\s",;`]*', "".join(row.cells))]
         if not rows:
             raise NotACorpus(f"{stream.file.name} has no header and no rows.")
@@ -80,12 +101,13 @@ def _find_table(stream: Stream, wanted: tuple[str, ...]) -> tuple[str, list[RawR
         widths = [len(row.cells) for row in rows]
         is_named = at is not None and HeaderNames((), wanted).are_in(rows[0].cells)
         is_split = widths[0] > 1 and 2 * widths.count(widths[0]) >= len(widths)
-        tables.append(((is_named, is_split, widths[0] == 1), separator, rows, at is not None))
-    return max(tables, key=lambda table: table[0])[1:]
+        # Of the separators that fit equally well, the first stays.
+        tables.setdefault((is_named, is_split, widths[0] == 1), (separator, rows, at is not None))
+    return tables[max(tables)]
 
 
 def _text_column_advice(names: list[str], rows: list[RawRow], has_header: bool) -> str:
-    """Advice that names the column with the most words, and shows the first rows as split."""
+    """Return advice that names the column with the most words, and shows the first rows."""
     texts = [" ".join(row.cells[at] for row in rows if row.cells[at:]) for at in range(len(names))]
     at = max(range(len(names)), key=lambda at: len(re.findall(r"[^\W\d]+", texts[at])))
     advice = f"It has no header, so try `text_columns={at + 1}`."
@@ -95,36 +117,44 @@ def _text_column_advice(names: list[str], rows: list[RawRow], has_header: bool) 
     return f"{advice} It starts: {' '.join(shown_row(row.cells) for row in rows[:2])}"
 
 
-def _parse(layout: _Layout, chunk: Chunk) -> Iterator[Found]:
+def _parse_rows(layout: _Layout, chunk: Chunk) -> Iterator[Found]:
     """Yield a chunk's documents, by Arrow if it can be trusted with them."""
-    valid = chunk.is_utf8()
-    # Arrow would take a repeated header, or a row of bare separators, for a document.
-    bare_row = b"\n" + layout.separator.encode() * (len(layout.names) - 1)
-    has_other_rows = len(layout.names) > 1 and (
-        chunk.data.startswith(bare_row[1:])
-        or any(row in chunk.data for row in (layout.header, bare_row) if row)
-    )
-    table = _parse_at_once(layout, chunk.data) if valid and not has_other_rows else None
-    if table is None:
-        yield from _row_by_row(layout, chunk, valid)
+    is_valid = is_utf8(chunk.data)
+    table = _parse_at_once(layout, chunk.data) if is_valid else None
+    if table is None or _has_rows_to_skip(layout, table, chunk.data):
+        yield from _parse_row_by_row(layout, chunk, is_valid)
     else:
         for batch in table.to_batches():
-            yield from from_arrow(batch, layout.columns, lambda row: chunk.where(0))
+            yield from documents_of_batch(batch, layout.columns, lambda row: chunk.where(0))
+
+
+def _has_rows_to_skip(layout: _Layout, table: pa.Table, data: bytes) -> bool:
+    """Return whether Arrow may have read a repeated header, or bare separators, as a document."""
+    if len(layout.names) == 1:
+        return False
+    bare_row = layout.separator.encode() * (len(layout.names) - 1)
+    # The search for such a row is slow, and needless if every row has text.
+    texts = table[layout.columns.texts[0]].chunks
+    has_empty_text = not all(np.diff(offsets_of(each)).all() for each in texts if len(each))
+    has_bare_row = has_empty_text and (data.startswith(bare_row) or b"\n" + bare_row in data)
+    return has_bare_row or bool(layout.header and layout.header in data)
 
 
 def _parse_at_once(layout: _Layout, data: bytes) -> pa.Table | None:
-    """The rows as a table, or None if they must be gone through one by one."""
-    table = _by_arrow(layout, data, '"') if is_soundly_quoted(layout.separator, data) else None
+    """Return the rows as a table, or None if they must be gone through one by one."""
+    table = (
+        _parse_with_arrow(layout, data, '"') if is_soundly_quoted(layout.separator, data) else None
+    )
     if layout.is_bare and (table is None or len(table) < data.count(b"\n", 0, -1) + 1):
         # Where every line is a whole row, a quote mark that seems to join some is only text.
-        lines = _by_arrow(layout, data, False)
+        lines = _parse_with_arrow(layout, data, False)
         if lines is not None and (table is None or len(lines) > len(table)):
             return lines
     return table
 
 
-def _by_arrow(layout: _Layout, data: bytes, quote: str | bool) -> pa.Table | None:
-    """The wanted columns as Arrow parses them, or None if it cannot."""
+def _parse_with_arrow(layout: _Layout, data: bytes, quote: str | bool) -> pa.Table | None:
+    """Return the wanted columns as Arrow parses them, or None if it cannot."""
     import pyarrow.csv as arrow
 
     wanted = layout.columns.names
@@ -145,52 +175,57 @@ def _by_arrow(layout: _Layout, data: bytes, quote: str | bool) -> pa.Table | Non
         return None
 
 
-def _row_by_row(layout: _Layout, chunk: Chunk, valid: bool) -> Iterator[Found]:
-    """Yield a document for each row, or the fault that it has."""
+def _parse_row_by_row(layout: _Layout, chunk: Chunk, is_valid: bool) -> Iterator[Found]:
+    """Yield a document for each row, or its fault. `is_valid` says that all of it is UTF-8."""
     width, needed = len(layout.names), 1 + max(map(layout.names.index, layout.columns.texts))
     data = re.sub(rb"\r(?!\n)", b"\n", chunk.data)
-    starts = [0, 0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
+    starts = [0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
     text = data.decode("utf-8", "surrogateescape") + "\n"
-    bare_width, is_unclosed = width if layout.is_bare else len(text), False
-    for line, cells, _ in split_rows(text, layout.separator, bare_width=bare_width, comments=False):
-        start, row = starts[line], "".join(cells)
+    bare_width = width if layout.is_bare else len(text)
+    rows = split_rows(text, layout.separator, 0, bare_width=bare_width, comments=False)
+    follows_unclosed = False
+    for line, cells, _ in rows:
+        start, joined = starts[line], "".join(cells)
         is_header = width > 1 and data[start : starts[line + 1]].rstrip() == layout.header
-        if is_header or not row.strip("` \t\r"):
+        if is_header or not joined.strip("` \t\r"):
             continue
         is_open = any(cell.startswith('"') and cell.count('"') % 2 for cell in cells)
-        if is_open and row.count('"') % 2 and not (layout.is_bare and len(cells) == width):
-            is_unclosed = True
+        has_enough = len(cells) >= (width if follows_unclosed else needed)
+        if is_open and joined.count('"') % 2 and not (layout.is_bare and len(cells) == width):
+            follows_unclosed = True
             yield chunk.broken(start, "a quote mark opens a cell and does not close it")
-        elif not valid and re.search("[\udc80-\udcff]", row):
+        elif not is_valid and re.search("[\udc80-\udcff]", joined):
             yield chunk.undecodable(start)
-        elif (
-            len(cells) >= (width if is_unclosed else needed) and not "".join(cells[width:]).strip()
-        ):
-            is_unclosed = False
-            record = dict(zip(layout.names, map(_unquoted, cells), strict=False))
-            yield from_record(record, chunk.options, partial(chunk.where, start))
-        elif not is_unclosed:  # Otherwise it is more of the cell that has been reported.
+        elif has_enough and not "".join(cells[width:]).strip():
+            follows_unclosed = False
+            record = dict(zip(layout.names, map(_without_quoting, cells), strict=False))
+            yield document_of_record(record, chunk.options, partial(chunk.where, start))
+        elif not follows_unclosed:  # Otherwise it is more of the cell that has been reported.
             plural = "s" if cells[1:] else ""
             yield chunk.broken(start, f"the row has {len(cells)} cell{plural}, not {width}")
 
 
-def _unquoted(cell: str) -> str:
-    """A cell's text, without its quote marks or the padding of an unquoted cell."""
-    quoted = _QUOTED.fullmatch(cell)
-    return quoted[1].replace('""', '"') if quoted else cell.removesuffix("\r").lstrip(" ")
+def _without_quoting(cell: str) -> str:
+    """Return a cell's text, without CSV's quote marks or the padding of an unquoted cell."""
+    quoted = QUOTED_CELL.fullmatch(cell)
+    if quoted and quoted["doubled"] is not None:
+        return quoted["doubled"].replace('""', '"')
+    return cell.removesuffix("\r").lstrip(" ")
 
 
 class _QuoteRuns(NamedTuple):
     """The runs of quote marks, which tell without a loop which bytes lie inside quoted cells."""
 
     ends: NDArray[np.intp]
+    """The offset after each run."""
     inside: NDArray[np.bool_]
     """Whether a quoted cell is open at the start, and then after each run."""
     closing: NDArray[np.bool_]
+    """Whether each run closes a quoted cell."""
 
 
-def _is_edge(separator: str, codes: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    """Which bytes end a cell."""
+def _ends_a_cell(separator: str, codes: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Return for each byte whether it is the separator or a line end."""
     return (codes == ord(separator)) | (codes == ord("\n")) | (codes == ord("\r"))
 
 
@@ -200,7 +235,7 @@ def _quote_runs(separator: str, codes: NDArray[np.uint8]) -> _QuoteRuns:
     starts = quotes[np.diff(quotes, prepend=-2) > 1]
     ends = quotes[np.diff(quotes, append=len(codes) + 1) > 1] + 1
     odd = (ends - starts) & 1 == 1
-    at_edge = (starts == 0) | _is_edge(separator, codes[starts - 1])
+    at_edge = (starts == 0) | _ends_a_cell(separator, codes[starts - 1])
     # An odd run after a separator opens or closes a cell. Any other odd run leaves none open.
     flips = np.cumsum(odd & at_edge)
     inside = np.r_[False, (flips - np.maximum.accumulate(flips * (odd & ~at_edge))) & 1 == 1]
@@ -208,15 +243,15 @@ def _quote_runs(separator: str, codes: NDArray[np.uint8]) -> _QuoteRuns:
 
 
 def is_soundly_quoted(separator: str, data: bytes) -> bool:
-    """Whether every cell that starts with a quote mark ends with the one that closes it."""
+    """Return whether every cell that starts with a quote mark ends with the one that closes it."""
     codes = np.frombuffer(data, np.uint8)
     runs = _quote_runs(separator, codes)
     after = runs.ends[runs.closing & (runs.ends < len(codes))]
-    return not runs.inside[-1] and bool(_is_edge(separator, codes[after]).all())
+    return not runs.inside[-1] and bool(_ends_a_cell(separator, codes[after]).all())
 
 
 def last_row_start(separator: str, data: bytes) -> int:
-    """The offset after the last line end that is outside any quoted cell."""
+    """Return the offset after the last line end that is outside any quoted cell."""
     runs = _quote_runs(separator, np.frombuffer(data, np.uint8))
     edges = np.r_[0, runs.ends, len(data)]
     for gap in np.flatnonzero(~runs.inside)[::-1]:

@@ -16,54 +16,58 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from corpus_engine.corpus.columns import choose_columns, from_arrow, from_record
+from corpus_engine.corpus.columns import choose_columns, document_of_record, documents_of_batch
 from corpus_engine.corpus.formats import names_text_columns
 from corpus_engine.corpus.parts import Broken, Found, NotACorpus, Options, Part
-from corpus_engine.corpus.streams import Boundary, Chunk, Stream, chunked
+from corpus_engine.corpus.streams import Boundary, Chunk, Stream, chunk_parts, is_utf8
 
-_WORTH_ARROW = 1 << 14
-_WRAPPED = (
+LEAST_BYTES_FOR_ARROW = 1 << 14
+"""A smaller chunk is parsed sooner than Arrow is set to work."""
+_LONGEST_FIRST_RECORD = 1 << 18
+_ARROW_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+_WRAPPER_PROBLEM = (
     "the whole file is one object with the documents inside it, and has to be an array of them "
     'or JSON Lines (in pandas, orient="records")'
 )
 
 
 def read_json_lines(stream: Stream, options: Options) -> Iterator[Part]:
-    check_columns(stream, options)
-    return chunked(stream, options, parse_lines, Boundary(b"\n"))
+    """Cut a file of JSON Lines into parts, with a document for each line."""
+    check_json_columns(stream, options)
+    return chunk_parts(stream, options, parse_json_lines, Boundary(b"\n"))
 
 
 def read_json(stream: Stream, options: Options) -> Iterator[Part]:
-    check_columns(stream, options)
+    """Cut a JSON array, or a run of values, into parts with a document for each value."""
+    check_json_columns(stream, options)
     opening = re.match(rb"\s*\[", stream.head)
     parse = partial(_parse_array, bool(opening))
-    return chunked(stream, options, parse, _last_record_start, opening.end() if opening else 0)
+    return chunk_parts(stream, options, parse, _last_record_start, opening.end() if opening else 0)
 
 
 def _first_record(data: bytes) -> Any:
-    """The first value in `data`, or None if it is broken or not all there."""
+    """Return the first value in `data`, or None if it is broken or not all there."""
     text = data.decode("utf-8", "replace").lstrip("[, \t\r\n")
     with suppress(ValueError, RecursionError):
         return json.JSONDecoder(strict=False).raw_decode(text)[0]
     return None
 
 
-def check_columns(stream: Stream, options: Options) -> None:
+def check_json_columns(stream: Stream, options: Options) -> None:
     """Refuse a file at once if its first record has no text, and no other nearby has."""
     first = _first_record(stream.head)
     if isinstance(first, dict) and not names_text_columns(stream.head, options):
         choose_columns(first, Options(options.text_columns), stream.file.name)
 
 
-def parse_lines(chunk: Chunk) -> Iterator[Found]:
-    """The documents in a chunk of JSON Lines."""
-    fast = chunk.is_utf8() and _by_arrow(chunk, chunk.data, multiline=False)
-    return fast or _one_by_one(chunk, chunk.pieces(b"\n"))
+def parse_json_lines(chunk: Chunk) -> Iterator[Found]:
+    """Return the documents in a chunk of JSON Lines."""
+    found = _parse_with_arrow(chunk, chunk.data, multiline=False)
+    return found or _parse_one_by_one(chunk, chunk.pieces(b"\n"))
 
 
 def _parse_array(in_array: bool, chunk: Chunk) -> Iterator[Found]:
     """Yield the documents in a chunk of a JSON array, or of values that follow one another."""
-    valid = chunk.is_utf8()
     data = chunk.data.rstrip()
     places, depths = _nesting_depths(data)
     is_closed = data.endswith(b"]") and depths[-1:].tolist() == [-1]
@@ -72,17 +76,17 @@ def _parse_array(in_array: bool, chunk: Chunk) -> Iterator[Found]:
     codes = np.frombuffer(data, np.uint8)[: len(data) - (in_array and is_closed)].copy()
     codes[ends[codes[ends] == ord(",")]] = ord(" ")
     data, found = codes.tobytes(), None
-    fast = valid and _by_arrow(chunk, data, multiline=True)
-    for found in fast or _one_by_one(chunk, _split_values(data, ends)):
+    at_once = _parse_with_arrow(chunk, data, multiline=True)
+    for found in at_once or _parse_one_by_one(chunk, _split_values(data, ends)):
         yield found
-    if in_array and chunk.last and not is_closed and not isinstance(found, Broken):
+    if in_array and chunk.is_last and not is_closed and not isinstance(found, Broken):
         yield chunk.broken(len(data), "the array does not end with ], so the file is cut off")
 
 
-def _by_arrow(chunk: Chunk, data: bytes, *, multiline: bool) -> Iterator[Found] | None:
-    """The documents as Arrow parses them, or None if they need reading one by one."""
-    first = len(data) > _WORTH_ARROW and _first_record(data[: 1 << 18])
-    if not isinstance(first, dict):
+def _parse_with_arrow(chunk: Chunk, data: bytes, *, multiline: bool) -> Iterator[Found] | None:
+    """Return the documents as Arrow parses them, or None if they need reading one by one."""
+    first = len(data) > LEAST_BYTES_FOR_ARROW and _first_record(data[:_LONGEST_FIRST_RECORD])
+    if not isinstance(first, dict) or not is_utf8(chunk.data):
         return None
     import pyarrow.json as arrow
 
@@ -94,32 +98,26 @@ def _by_arrow(chunk: Chunk, data: bytes, *, multiline: bool) -> Iterator[Found] 
         columns = found._replace(
             id=found.id or "id", title=found.title or "title", url=found.url or "url"
         )
-        types = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-        schema = pa.schema(
-            (name, types.get(type(first.get(name)), pa.large_string())) for name in columns.names
+        types = {n: _ARROW_TYPES.get(type(first.get(n)), pa.large_string()) for n in columns.names}
+        table = arrow.read_json(
+            pa.BufferReader(data),
+            arrow.ReadOptions(use_threads=False, block_size=len(data) + 1),
+            arrow.ParseOptions(pa.schema(types), multiline, unexpected_field_behavior="ignore"),
         )
-        [batch] = (
-            arrow.read_json(
-                pa.BufferReader(data),
-                arrow.ReadOptions(use_threads=False, block_size=len(data) + 1),
-                arrow.ParseOptions(schema, multiline, unexpected_field_behavior="ignore"),
-            )
-            .combine_chunks()
-            .to_batches()
-        )
+        [batch] = table.combine_chunks().to_batches()
     except (pa.ArrowException, NotACorpus):
         return None
     # Arrow cannot tell a null text, which is empty, from a missing one, which is a fault.
     if all(batch[name].null_count for name in columns.texts):
         return None
-    return from_arrow(batch, columns, lambda row: chunk.where(0))
+    return documents_of_batch(batch, columns, lambda row: chunk.where(0))
 
 
-def _one_by_one(chunk: Chunk, pieces: Iterator[tuple[int, bytes]]) -> Iterator[Found]:
+def _parse_one_by_one(chunk: Chunk, pieces: Iterator[tuple[int, bytes]]) -> Iterator[Found]:
     """Parse each piece of a chunk, given with its offset, as one record."""
     decode = json.JSONDecoder(strict=False).decode
     records = [(offset, piece) for offset, piece in pieces if piece.strip()]
-    is_lone = chunk.last and chunk.start <= 1 and len(records) == 1
+    is_lone = chunk.is_last and chunk.start <= 1 and len(records) == 1
     for offset, piece in records:
         try:
             record = decode(piece.decode("utf-8").lstrip("\ufeff"))
@@ -132,24 +130,25 @@ def _one_by_one(chunk: Chunk, pieces: Iterator[tuple[int, bytes]]) -> Iterator[F
             cause = getattr(error, "msg", "too large")
             yield chunk.broken(offset, f"not valid JSON ({cause}){extent}")
         else:
-            found = from_record(record, chunk.options, partial(chunk.where, offset))
+            found = document_of_record(record, chunk.options, partial(chunk.where, offset))
             is_wrapper = is_lone and _holds_documents(record, found)
-            yield chunk.broken(offset, _WRAPPED) if is_wrapper else found
+            yield chunk.broken(offset, _WRAPPER_PROBLEM) if is_wrapper else found
 
 
 def _holds_documents(record: Any, found: Found) -> bool:
-    """Whether a record wraps the corpus: {"data": [...]}, or a table saved column by column."""
+    """Return whether a record wraps the corpus, as {"data": [...]} or column by column."""
     values = record.values() if isinstance(record, dict) else ()
     nested = [isinstance(value, list | dict) for value in values]
     return any(nested) and (all(nested) or isinstance(found, Broken))
 
 
 def _nesting_depths(data: bytes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The place of each bracket and comma outside strings, and the depth just after it."""
+    """Return the offset of each bracket and comma outside strings, and the depth after it."""
     codes = np.frombuffer(data, np.uint8)
     quotes = np.flatnonzero(codes == ord('"'))
     escaped = (quotes > 0) & (codes[quotes - 1] == ord("\\"))
     if (codes[quotes[escaped] - 2] == ord("\\")).any() and b"\\\\" in data:
+        # An escaped backslash escapes nothing, so each is blanked out.
         return _nesting_depths(data.replace(b"\\\\", b"  "))
     quotes = quotes[~escaped]
     # Only what lies between strings is looked at, which is a small share of a corpus.
@@ -162,7 +161,7 @@ def _nesting_depths(data: bytes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
 
 
 def _last_record_start(data: bytes) -> int:
-    """The offset after the last comma or closing bracket at the top level, or 0."""
+    """Return the offset after the last comma or closing bracket at the top level, or 0."""
     places, depths = _nesting_depths(data)
     return int(places[depths == 0].max(initial=-1)) + 1
 

@@ -16,7 +16,7 @@ Arguments = dict[str, str]
 """By name. Those without one are "1", "2" and so on."""
 Renderer = Callable[[Arguments], str]
 
-_RANGE = {"to", "and", "or", "by", "x", "×", "-", "–", "+/-", "±", "to(-)", "and(-)"}
+_RANGE_WORDS = {"to", "and", "or", "by", "x", "×", "-", "–", "+/-", "±", "to(-)", "and(-)"}
 _MONTH_NAMES = (
     "January February March April May June July August September October November December"
 )
@@ -24,39 +24,40 @@ _MONTHS = {str(number): name for number, name in enumerate(_MONTH_NAMES.split(),
 
 
 def _unnamed_values(arguments: Arguments) -> list[str]:
+    """Return the values of a template's positional arguments, in order."""
     return [value.strip() for name, value in arguments.items() if name.isdecimal()]
 
 
-def _first(*names: str) -> Renderer:
-    """A renderer that shows the first of these arguments that has a value."""
+def _show_first(*names: str) -> Renderer:
+    """Return a renderer that shows the first of these arguments that has a value."""
     return lambda arguments: next(filter(None, map(arguments.get, names)), "")
 
 
-def _joined(between: str) -> Renderer:
-    """A renderer that shows all the unnamed arguments."""
+def _show_all(between: str) -> Renderer:
+    """Return a renderer that shows all the unnamed arguments."""
     return lambda arguments: between.join(filter(None, _unnamed_values(arguments)))
 
 
 def _text_or_last(arguments: Arguments) -> str:
-    """The `text` argument, or else the last unnamed one."""
+    """Return the `text` argument, or else the last unnamed one."""
     return arguments.get("text") or "".join(_unnamed_values(arguments)[-1:])
 
 
-def _fixed(text: str) -> Renderer:
-    """A renderer that always shows this text."""
+def _show_fixed(text: str) -> Renderer:
+    """Return a renderer that always shows this text."""
     return lambda arguments: text
 
 
 def _on_own_lines(render: Renderer) -> Renderer:
-    """A renderer that puts line breaks around what `render` shows."""
+    """Return a renderer that puts line breaks around what `render` shows."""
     return lambda arguments: f"\n{render(arguments)}\n"
 
 
-def _quantity(arguments: Arguments) -> str:
-    """The numbers and units that the author gave, and not what they convert to."""
+def _quantity_text(arguments: Arguments) -> str:
+    """Return the numbers and units that the author gave, and not what they convert to."""
     values = _unnamed_values(arguments)
     end = 1
-    while end + 1 < len(values) and values[end] in _RANGE:
+    while end + 1 < len(values) and values[end] in _RANGE_WORDS:
         end += 2
     # As in 6|ft|2|in|m, where a last number would be the precision.
     while end + 2 < len(values) and values[end + 1].replace(".", "").isdecimal():
@@ -64,105 +65,119 @@ def _quantity(arguments: Arguments) -> str:
     return " ".join(values[: end + 1])
 
 
-def _date(arguments: Arguments) -> str:
-    """A date given as year, month and day, written out as in `12 February 1809`."""
+def _date_text(arguments: Arguments) -> str:
+    """Return a date given as year, month and day, written out as in `12 February 1809`."""
     year, month, day = (arguments.get(name, "").strip() for name in "123")
     return " ".join(filter(None, [day, _MONTHS.get(month.lstrip("0"), month), year]))
 
 
-def _written_date(arguments: Arguments) -> str:
-    """A date given whole, with a style after it, or in pieces as the French Wikipedia does."""
+def _written_date_text(arguments: Arguments) -> str:
+    """Return a date that is given whole with a style after it, or in pieces as in French."""
     pieces = _unnamed_values(arguments)[:3]
     return " ".join(pieces if pieces[2:] or not pieces or len(pieces[0]) < 3 else pieces[:1])
 
 
-def _quotation(arguments: Arguments) -> str:
-    """A quotation's text and its author, each on a line of its own."""
-    text = _first("text", "quote", "quotetext", "1")(arguments)
-    return f"\n{text}\n{_first('author', 'sign', '2')(arguments)}\n"
+def _quotation_text(arguments: Arguments) -> str:
+    """Return a quotation's text and its author, each on a line of its own."""
+    text = _show_first("text", "quote", "quotetext", "1")(arguments)
+    return f"\n{text}\n{_show_first('author', 'sign', '2')(arguments)}\n"
 
 
-def _as_of(arguments: Arguments) -> str:
-    """The text of `{{as of}}`, such as `As of 3 May 2020`."""
-    return arguments.get("alt") or f"{'as' if arguments.get('lc') else 'As'} of {_date(arguments)}"
+def _as_of_text(arguments: Arguments) -> str:
+    """Return the text of `{{as of}}`, such as `As of 3 May 2020`."""
+    return (
+        arguments.get("alt")
+        or f"{'as' if arguments.get('lc') else 'As'} of {_date_text(arguments)}"
+    )
 
 
 def _value_and_unit(arguments: Arguments) -> str:
-    return f"{arguments.get('1', '')} {_first('u', 'ul')(arguments)}".strip()
+    """Return the text of `{{val}}`: a number and its unit."""
+    return f"{arguments.get('1', '')} {_show_first('u', 'ul')(arguments)}".strip()
 
 
 def _without_language(arguments: Arguments) -> str:
-    """The text of a template whose first argument, if it has two, is a language's code."""
+    """Return the text of a template whose first argument, if it has two, is a language."""
     return "".join(_unnamed_values(arguments)[:2][-1:])
 
 
-def _ship(prefix: str = "", name: str = "", number: str = "", display: str = "", *_: str) -> str:
-    """A ship's prefix and name, and its number unless the author chose a shorter display."""
+def _ship_name(
+    prefix: str = "", name: str = "", number: str = "", display: str = "", *_: str
+) -> str:
+    """Return a ship's prefix and name, and its number unless a shorter display was chosen."""
     return f"{prefix} {name} ({number})" if number and display in ("", "3") else f"{prefix} {name}"
 
 
-def _ship_with(prefix: str) -> Renderer:
-    """A renderer for a ship template whose name is the prefix, such as `{{HMS}}`."""
-    return lambda arguments: _ship(prefix, *_unnamed_values(arguments))
+def _show_ship(prefix: str) -> Renderer:
+    """Return a renderer for a ship template whose name is the prefix, such as `{{HMS}}`."""
+    return lambda arguments: _ship_name(prefix, *_unnamed_values(arguments))
 
 
 _SHIP_PREFIXES = "USS USNS USCGC HMS HMAS HMCS HMNZS HMT RMS RFA SS SMS MS MV INS"
-_GROUPS: dict[str, Renderer] = {
+_RENDERERS: dict[str, Renderer] = {
     "nowrap|nobr|nobreak|small|smaller|midsize|big|larger|large|huge|em|strong|b|i|u|nobold"
     "|noitalic|sc|smallcaps|small caps|sub|sup|var|mvar|math|code|mono|samp|kbd|abbr|tooltip"
     "|vanchor|visible anchor|angbr|vr|sic|not a typo|proper name|linktext|keypress|dfn|gloss"
     "|flag|flagu|flagcountry|formatnum|format price|nts|number table sorting|isbn|highlight"
-    "|lc|uc|lcfirst|ucfirst|term|yes|no|nq|nastaliq|railgauge|track gauge": _first("1", "text"),
-    "lang|langx|rtl-lang|script|color|colour|font color|sort|legend|wikt-lang": _first("text", "2"),
+    "|lc|uc|lcfirst|ucfirst|term|yes|no|nq|nastaliq|railgauge|track gauge": _show_first(
+        "1", "text"
+    ),
+    "lang|langx|rtl-lang|script|color|colour|font color|sort|legend|wikt-lang": _show_first(
+        "text", "2"
+    ),
     "transl|transliteration|tlit|resize|font|w|wikt": _text_or_last,
-    "ill|interlanguage link|interlanguage link multi|illm": _first("lt", "1"),
-    "nihongo|nihongo2|nihongo3|lit|literally|music": _joined(" "),
+    "ill|interlanguage link|interlanguage link multi|illm": _show_first("lt", "1"),
+    "nihongo|nihongo2|nihongo3|lit|literally|music": _show_all(" "),
     "ipa": _without_language,
-    "ship": lambda arguments: _ship(*_unnamed_values(arguments)),
+    "ship": lambda arguments: _ship_name(*_unnamed_values(arguments)),
     # The commonest in the German, French, Spanish, Italian, Russian and Asian Wikipedias.
-    "zitat|citazione|cita|citation bloc|цитата": _quotation,
-    "unité|nombre|число|esd": _joined(" "),
+    "zitat|citazione|cita|citation bloc|цитата": _quotation_text,
+    "unité|nombre|число|esd": _show_all(" "),
     "langue|lang2|idioma": _text_or_last,
-    "citation": _first("1"),
-    "lien": _first("texte", "fr", "1"),
-    "нп|нп1|нп2|нп3|нп4|нп5|не переведено": _first("текст", "2", "надо", "1"),
-    "仮リンク|読み仮名|link-en|le": _first("label", "1"),
-    "ударение": _fixed(""),
+    "citation": _show_first("1"),
+    "lien": _show_first("texte", "fr", "1"),
+    "нп|нп1|нп2|нп3|нп4|нп5|не переведено": _show_first("текст", "2", "надо", "1"),
+    "仮リンク|読み仮名|link-en|le": _show_first("label", "1"),
+    "ударение": _show_fixed(""),
     "sortname|bibleref|bibleverse": lambda arguments: " ".join(_unnamed_values(arguments)[:2]),
-    "chem|chem2": _joined(""),
-    "frac|sfrac|fraction": lambda arguments: f" {_joined('/')(arguments)}",
+    "chem|chem2": _show_all(""),
+    "frac|sfrac|fraction": lambda arguments: f" {_show_all('/')(arguments)}",
     "hlist|flatlist|flat list|plainlist|plain list|ubl|unbulleted list|bulleted list|ordered list"
-    "|collapsible list": _on_own_lines(_joined("\n")),
-    "center|centre|indent|block indent|defn": _on_own_lines(_first("text", "1")),
+    "|collapsible list": _on_own_lines(_show_all("\n")),
+    "center|centre|indent|block indent|defn": _on_own_lines(_show_first("text", "1")),
     "columns-list|columns list|collist": _on_own_lines(_text_or_last),
-    "rquote": _on_own_lines(_first("text", "2")),
-    "div col": _on_own_lines(_first("content")),
+    "rquote": _on_own_lines(_show_first("text", "2")),
+    "div col": _on_own_lines(_show_first("content")),
     "quote|blockquote|bquote|cquote|quotation|quote box|quote frame|pull quote|poem quote"
-    "|poemquote|epigraph": _quotation,
-    "convert|cvt": _quantity,
+    "|poemquote|epigraph": _quotation_text,
+    "convert|cvt": _quantity_text,
     "val": _value_and_unit,
-    "as of|asof": _as_of,
-    "birth date|death date|birth date and age|death date and age|start date|end date|dts": _date,
-    "date|date-": _written_date,
-    "oldstyledate": _first("1"),
+    "as of|asof": _as_of_text,
+    "birth date|death date|birth date and age|death date and age|start date|end date"
+    "|dts": _date_text,
+    "date|date-": _written_date_text,
+    "oldstyledate": _show_first("1"),
     "circa|c.": lambda arguments: f"c. {arguments.get('1', '')}",
     "us$|usd": lambda arguments: f"US${arguments.get('1', '')}",
-    "'": _fixed("&#39;"),
-    "'s": _fixed("&#39;s"),
-    "=": _fixed("&#61;"),
-    "!": _fixed("|"),
-    "okina": _fixed("ʻ"),
-    "shy": _fixed(""),
-    "ndash|snd|spnd|spaced ndash": _fixed(" – "),
-    "mdash|mdashb": _fixed("—"),
+    "'": _show_fixed("&#39;"),
+    "'s": _show_fixed("&#39;s"),
+    "=": _show_fixed("&#61;"),
+    "!": _show_fixed("|"),
+    "okina": _show_fixed("ʻ"),
+    "shy": _show_fixed(""),
+    "ndash|snd|spnd|spaced ndash": _show_fixed(" – "),
+    "mdash|mdashb": _show_fixed("—"),
 }
-_TEMPLATES = {name: render for names, render in _GROUPS.items() for name in names.split("|")}
-_TEMPLATES |= {prefix.lower(): _ship_with(prefix) for prefix in _SHIP_PREFIXES.split()}
+_TEMPLATES = {name: render for names, render in _RENDERERS.items() for name in names.split("|")}
+_TEMPLATES |= {prefix.lower(): _show_ship(prefix) for prefix in _SHIP_PREFIXES.split()}
 _IN_A_LANGUAGE = re.compile(r"(?:lang|ipa)-[a-z-]+|script/\w+")
 
 
 def _template_text(parts: list[list[str]]) -> str:
-    """What a template shows. Each of `parts` starts with its own text, before anything nested."""
+    """Return what a template shows, given its name and its arguments.
+
+    Each of `parts` starts with its own text, before anything that is nested in it.
+    """
     name, colon, first = "".join(parts[0]).strip().removeprefix("Template:").partition(":")
     # The German Wikipedia writes a word in another language as {{enS|word}}.
     is_foreign = re.fullmatch(r"[a-z]{2,3}S", name.strip())
@@ -184,14 +199,14 @@ def _template_text(parts: list[list[str]]) -> str:
 
 _MAX_DEPTH = 40
 
-_UNSEEN = (
+_HIDDEN_TAGS = (
     "ref|references|math|chem|ce|score|timeline|graph|hiero|imagemap|includeonly|templatedata"
     "|templatestyles|mapframe|maplink|inputbox|categorytree|indicator|section|style|script"
     "|languages|dynamicpagelist|pages|pagelist|charinsert|img"
 )
 _VERBATIM = ("nowiki", "pre", "source", "syntaxhighlight")
 _EXTENSION = re.compile(
-    rf"<(?:!--|(?i:({_UNSEEN}|gallery|{'|'.join(_VERBATIM)}))(?:[\s/][^<>]*)?>)"
+    rf"<(?:!--|(?i:({_HIDDEN_TAGS}|gallery|{'|'.join(_VERBATIM)}))(?:[\s/][^<>]*)?>)"
 )
 _AS_ENTITIES = {ord(mark): f"&#{ord(mark)};" for mark in "<>[]{}|'=*_!:"}
 
@@ -210,7 +225,7 @@ _WITHIN_A_WORD = (
 )
 _BETWEEN_WORDS = (
     "blockquote|br|caption|center|dd|div|dl|dt|h[1-6]|hr|li|ol|p|poem|rb|rp|rt|table|tbody|td|th"
-    f"|thead|tr|ul|gallery|{_UNSEEN}|{'|'.join(_VERBATIM)}"
+    f"|thead|tr|ul|gallery|{_HIDDEN_TAGS}|{'|'.join(_VERBATIM)}"
 )
 _INLINE_TAG = re.compile(rf"</?(?i:{_WITHIN_A_WORD})(?:[\s/][^<>]*)?>")
 _BLOCK_TAG = re.compile(rf"</?(?i:{_BETWEEN_WORDS})(?:[\s/][^<>]*)?>")
@@ -222,9 +237,12 @@ _FIRST_VARIANT = re.compile(r"(?:[^:;]*=>)?\s*[a-z]{2,3}(?:-[A-Za-z]+)+\s*:([^;]
 _LAST_PASSES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
+        # An external link shows its label.
         (r"\[(?i:(?:https?:|ftps?:|irc:)?//|mailto:)[^\s\[\]]*(?:\s([^\[\]\n]*))?\]", r" \1"),
+        # Two to five apostrophes make italics or bold, apart from the one before a possessive s.
         (r"''(?<!''')([^'\n]*\w)'''(?=s\b)", r"\1'"),
         (r"''(?:'''|'(?!'))?", ""),
+        # The marks of lists, rules and headings, and then runs of empty lines.
         (r"\n(?:[*#:;=]+ *|----+)", "\n"),
         (r"=(?<!==)=+[ \t]*\n", "\n"),
         (r"\n\s*\n\s*", "\n\n"),
@@ -246,7 +264,7 @@ class WikiLanguage(NamedTuple):
 def wiki_language(
     code: str | None = None, file: str = "File", category: str = "Category"
 ) -> WikiLanguage:
-    """The markup of a language. A dump lists its namespaces' names, but not their aliases."""
+    """Return a language's markup. A dump lists its namespaces' names, but not their aliases."""
     from mwconstants.constants.c_media import DEF_OPTION_TAGS, IMG_OPTION_ALIASES
     from mwconstants.constants.c_namespaces import NAMESPACE_ALIASES
 
@@ -255,6 +273,7 @@ def wiki_language(
         names.get(about.get("canonical", name), set()).update([name, *about.get("aliases", ())])
 
     def any_of(kind: str) -> str:
+        """Return a pattern for this language's picture options of one kind."""
         words = [*DEF_OPTION_TAGS[kind], *IMG_OPTION_ALIASES.get(code, {}).get(kind, ())]
         return f"(?:{'|'.join(map(re.escape, words))})"
 
@@ -270,22 +289,23 @@ def wiki_language(
 
 
 def _namespace_key(name: str) -> str:
-    """A link's prefix as it is compared: in any case, and without marks of writing direction."""
+    """Return a link's prefix as it is compared: folded, and without marks of direction."""
     return name.replace("_", " ").replace("İ", "i").strip(" \t\n\u200e\u200f").casefold()
 
 
 def without_tags(text: str) -> str:
-    """Text without HTML and wiki tags, and without the content of those that show none."""
+    """Return text without HTML and wiki tags, and without the content of those that show none."""
     shown = _without_extensions(text, lambda name, code: f" {code} " if name in _VERBATIM else " ")
     return _without_html(shown)
 
 
 def _without_html(text: str) -> str:
+    """Return text without HTML tags. One that separates words leaves a line break."""
     return _BLOCK_TAG.sub("\n", _INLINE_TAG.sub("", text))
 
 
 def visible_text(source: str, language: WikiLanguage) -> str:
-    """The text that a reader sees of a page's wikitext."""
+    """Return the text that a reader sees of a page's wikitext."""
     text = _without_extensions(source, _extension_text)
     if language.has_script_variants:
         text = _SCRIPT_VARIANTS.sub(_first_variant, text)
@@ -300,7 +320,7 @@ def visible_text(source: str, language: WikiLanguage) -> str:
 
 
 def _first_variant(variants: re.Match[str]) -> str:
-    """The word in the first script listed. The flags H, T and - only set rules."""
+    """Return the word in the first script listed. The flags H, T and - only set rules."""
     flags, content = variants.groups("")
     first = _FIRST_VARIANT.match(content)
     return "" if set(flags) & set("HT-") else first[1] if first else content
@@ -326,7 +346,7 @@ def _without_extensions(source: str, show: Callable[[str, str], str]) -> str:
 
 
 def _extension_text(name: str, content: str) -> str:
-    """What an extension tag shows: verbatim text, a gallery's captions, or else a space."""
+    """Return what an extension tag shows: verbatim text, a gallery's captions, or else a space."""
     if name in _VERBATIM:
         text = content.translate(_AS_ENTITIES)
         return text if name == "nowiki" else f" {text} "
@@ -375,7 +395,7 @@ def _show_unclosed(stack: list[_Unclosed]) -> None:
 
 
 def _link_text(arguments: list[str], language: WikiLanguage) -> str:
-    """What a link shows: its label or target, a picture's caption, or nothing for a category."""
+    """Return what a link shows: a label or target, a picture's caption, or nothing."""
     target, *labels = arguments
     prefix, colon, name = target.partition(":")
     if colon:
@@ -393,7 +413,7 @@ def _link_text(arguments: list[str], language: WikiLanguage) -> str:
 
 
 def _table_line_text(line: re.Match[str]) -> str:
-    """The cells in one line of a wiki table, each on its own line and without attributes."""
+    """Return the cells in one line of a wiki table, each on its own line, without attributes."""
     mark, rest = line.groups()
     if mark in ("{|", "|-"):
         return "\n"

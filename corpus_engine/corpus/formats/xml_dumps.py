@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from lxml import etree
 
-from corpus_engine.corpus.columns import BETWEEN_COLUMNS, with_columns
+from corpus_engine.corpus.columns import BETWEEN_COLUMNS, with_chosen_columns
 from corpus_engine.corpus.formats.wikitext import WikiLanguage, visible_text, wiki_language
 from corpus_engine.corpus.parts import Broken, Found, Options, Part, RawDocument
 from corpus_engine.corpus.streams import (
@@ -26,36 +26,41 @@ from corpus_engine.corpus.streams import (
     InputFile,
     Parser,
     Stream,
-    chunked,
+    chunk_parts,
     is_utf8,
     open_stream,
     range_parts,
 )
-from corpus_engine.decoding import BLOCK_BYTES, DamagedStream, decompress
+from corpus_engine.decoding import DamagedStream, decompress, read_blocks
 
 
 def _record_elements(chunk: Chunk, root: str, *tags: str) -> Iterator[Any]:
-    """Each record's element, or `Broken`. No DTD is read, so no entity can be defined."""
+    """Yield the element of each record in a chunk, or `Broken` for one that is not valid.
+
+    `root` is the tag that encloses the whole file. No DTD is read, so no entity can be defined.
+    """
     data, names = chunk.data, "|".join(tags).encode()
     marks = re.compile(rb"<(/?)(?:%b)(?:\s[^<>]*)?>" % names)
     parser = etree.XMLParser(huge_tree=True, collect_ids=False, remove_comments=True)
-    closings = [f"</{tag}>".encode() for tag in tags]
-    end = max((data.rfind(mark) + len(mark) for mark in closings if mark in data), default=0)
+    end = 0
+    for closing in (f"</{tag}>".encode() for tag in tags):
+        if (found := data.rfind(closing, end)) >= 0:
+            end = found + len(closing)
     first = marks.search(data)
     start = first.start() if first else 0
     try:
         whole = etree.fromstring(b"<all>%b</all>" % data[start:end], parser)
     except etree.XMLSyntaxError:
-        yield from _one_by_one(chunk, marks.finditer(data, 0, end), parser)
+        yield from _parse_one_by_one(chunk, marks.finditer(data, 0, end), parser)
     else:
         yield from whole.iter(*tags)
     if unended := marks.search(data, end):
         yield chunk.broken(unended.start(), "the record has no end, so the file is cut off")
-    elif chunk.last and f"</{root}>".encode() not in data[end:]:
+    elif chunk.is_last and f"</{root}>".encode() not in data[end:]:
         yield chunk.broken(len(data), f"there is no </{root}>, so the file is cut off")
 
 
-def _one_by_one(chunk: Chunk, marks: Iterator[re.Match[bytes]], parser: Any) -> Iterator[Any]:
+def _parse_one_by_one(chunk: Chunk, marks: Iterator[re.Match[bytes]], parser: Any) -> Iterator[Any]:
     """Parse the records between start and end tags singly, so that a broken one costs no other."""
     start = None
     for mark in marks:
@@ -71,7 +76,7 @@ def _one_by_one(chunk: Chunk, marks: Iterator[re.Match[bytes]], parser: Any) -> 
 
 
 def _parse_record(chunk: Chunk, start: int, end: int, parser: Any) -> Any | Broken:
-    """The XML element between two offsets of a chunk, or `Broken` if it is not valid."""
+    """Return the XML element between two offsets of a chunk, or `Broken` if it is not valid."""
     try:
         return etree.fromstring(chunk.data[start:end], parser)
     except etree.XMLSyntaxError as error:
@@ -82,6 +87,7 @@ def _parse_record(chunk: Chunk, start: int, end: int, parser: Any) -> Any | Brok
 
 
 _NEXT_STREAM = Boundary(b"", b"BZh91AY&SY")
+_REDIRECT = re.compile(r"(?i)\s*#redirect\W*\[\[")
 
 
 class _WikiSite(NamedTuple):
@@ -96,15 +102,15 @@ class _WikiSite(NamedTuple):
 def read_mediawiki(stream: Stream, options: Options) -> Iterator[Part]:
     """Read the articles: the pages in the main namespace that are not redirects."""
     pages = partial(_parse_pages, _read_site_info(stream.head))
-    parse = with_columns(pages, ("date", "year"), stream.file.name, options)
+    parse = with_chosen_columns(pages, ("date", "year"), stream.file.name, options)
     if not _is_multistream(stream):
-        return chunked(stream, options, parse, Boundary(b"</page>"))
+        return chunk_parts(stream, options, parse, Boundary(b"</page>"))
     packed = range_parts(stream.file, options, partial(_parse_streams, parse), _NEXT_STREAM, 0)
     return (part._replace(size=part.size * EXPANSION) for part in packed)
 
 
 def language_of_dump(head: bytes) -> str | None:
-    """The language that a MediaWiki dump declares, or else that its address shows."""
+    """Return the language that a MediaWiki dump declares, or else that its address shows."""
     about = head.partition(b"</siteinfo>")[0]
     found = re.search(rb'<mediawiki[^<>]* xml:lang="([\w-]+)"', about) or re.search(
         rb"<base>https?://([a-z]{2,3}(?:-[a-z]+)*)(?<!www)\.wik[a-z]+\.org/", about
@@ -113,6 +119,7 @@ def language_of_dump(head: bytes) -> str | None:
 
 
 def _read_site_info(head: bytes) -> _WikiSite:
+    """Return what the start of a dump says about its wiki's address, markup and namespaces."""
     about = head.partition(b"</siteinfo>")[0].decode("utf-8", "replace")
     listed = re.findall(r'<namespace key="(-?\d+)"[^<>]*>([^<]+)</', about)
     names = {key: html.unescape(name) for key, name in listed}
@@ -129,31 +136,39 @@ def _read_site_info(head: bytes) -> _WikiSite:
 
 def _parse_pages(site: _WikiSite, chunk: Chunk) -> Iterator[Found]:
     """Yield a document for each article in a chunk of a MediaWiki dump."""
-    for page in _record_elements(chunk, "mediawiki", "page"):
-        if isinstance(page, Broken):
-            yield page
-        elif (source := _article_wikitext(page, site)) is not None:
-            number, title = page.findtext("id"), page.findtext("title", "")
-            url = (site.address + number).encode() if site.address and number else None
-            text = visible_text(source, site.markup)
-            edited = page.findtext("revision[last()]/timestamp", "").encode()
-            id_ = number.encode() if number else None
-            yield RawDocument(text.encode(), id_, title.encode(), url, (edited[:10], edited[:4]))
+    for element in _record_elements(chunk, "mediawiki", "page"):
+        if isinstance(element, Broken):
+            yield element
+            continue
+        page, revision = _child_texts(element), _child_texts(_last_revision(element))
+        if _is_article(page, revision, site):
+            number, title = page.get("id", "").encode() or None, page.get("title", "").encode()
+            url = site.address.encode() + number if site.address and number else None
+            text = visible_text(revision.get("text", ""), site.markup).encode()
+            edited = revision.get("timestamp", "").encode()
+            yield RawDocument(text, number, title, url, (edited[:10], edited[:4]))
 
 
-def _article_wikitext(page: Any, site: _WikiSite) -> str | None:
-    """The wikitext of the page's last revision, or None if the page is not an article."""
-    is_other = page.findtext("title", "").startswith(site.other_prefixes)
-    namespace = page.findtext("ns", "other" if is_other else "0")
-    if namespace != "0" or page.find("redirect") is not None:
-        return None
-    source = page.findtext("revision[last()]/text", "")
-    is_wikitext = page.findtext("revision[last()]/model", "wikitext") == "wikitext"
-    return source if is_wikitext and not re.match(r"(?i)\s*#redirect\W*\[\[", source) else None
+def _last_revision(page: Any) -> Iterable[Any]:
+    """Return the element of a page's last revision, or an empty tuple if it has none."""
+    return next(page.iterchildren("revision", reversed=True), ())
+
+
+def _child_texts(element: Iterable[Any]) -> dict[str, str]:
+    """Return the text of each child by its tag. One pass is quicker than a few `findtext`."""
+    return {child.tag: child.text or "" for child in element}
+
+
+def _is_article(page: dict[str, str], revision: dict[str, str], site: _WikiSite) -> bool:
+    """Return whether a page is wikitext in the main namespace, and no redirect."""
+    has_prefix = "ns" not in page and page.get("title", "").startswith(site.other_prefixes)
+    is_main = page.get("ns", "0") == "0" and not has_prefix
+    is_redirect = "redirect" in page or _REDIRECT.match(revision.get("text", ""))
+    return is_main and not is_redirect and revision.get("model", "wikitext") == "wikitext"
 
 
 def _is_multistream(stream: Stream) -> bool:
-    """Whether the site's header, and then whole pages, lie in bzip2 streams of their own.
+    """Return whether the site's header, and then whole pages, lie in bzip2 streams of their own.
 
     Decompression is as slow as parsing, so the workers share it where they can.
     """
@@ -162,13 +177,13 @@ def _is_multistream(stream: Stream) -> bool:
     with stream.file.checked_path().open("rb") as handle:
         streams = handle.read(16 * HEAD_BYTES).split(_NEXT_STREAM.opening)[1:-1]
     try:
-        header, pages = (_decompressed_stream(data) for data in streams[:2])
+        header, pages = (_decompress_stream(data) for data in streams[:2])
     except (DamagedStream, ValueError):
         return False
     return header.rstrip().endswith(b"</siteinfo>") and pages.rstrip().endswith(b"</page>")
 
 
-def _decompressed_stream(after_mark: bytes) -> bytes:
+def _decompress_stream(after_mark: bytes) -> bytes:
     """Decompress one bzip2 stream, given the bytes after its signature."""
     return b"".join(decompress(iter([_NEXT_STREAM.opening + after_mark]), "bz2"))
 
@@ -177,6 +192,7 @@ class _StreamChunk(Chunk):
     """The content of one bzip2 stream, whose lines are numbered from the stream's start."""
 
     def where(self, offset: int) -> str:
+        """Return the file, the stream and the line of a byte of this chunk, for a message."""
         line = self.data.count(b"\n", 0, offset) + 1
         return f"{self.file.name}, line {line} of the stream at byte {self.start:,}"
 
@@ -186,24 +202,27 @@ def _parse_streams(parse: Parser, chunk: Chunk) -> Iterator[Found]:
     mark = _NEXT_STREAM.opening
     for offset, packed in list(chunk.pieces(mark))[1:]:
         start = chunk.start + offset - len(mark)
-        last = chunk.last and offset + len(packed) == len(chunk.data)
+        is_last = chunk.is_last and offset + len(packed) == len(chunk.data)
         try:
-            data = _decompressed_stream(packed)
+            data = _decompress_stream(packed)
         except DamagedStream as error:
             yield Broken(f"{chunk.file.name}, byte {start:,}", str(error))
         else:
-            yield from parse(_StreamChunk(chunk.file, chunk.options, data, 1, start, last))
+            yield from parse(_StreamChunk(chunk.file, chunk.options, data, 1, start, is_last))
 
 
+_AFTER_CITATION = Boundary(b"</PubmedArticle>")
 _PUBMED_URL = b"https://pubmed.ncbi.nlm.nih.gov/%b/"
 _PUBMED_TAGS = ("PMID", "ArticleTitle", "BookTitle", "Abstract")
 _PUBMED_COLUMNS = ("abstract", "year", "journal", "language")
-_CITATION_OR_DELETION = re.compile(
-    rb"<(?:Pubmed(?:Book)?Article[\s>](?s:.{0,1000}?)(<PMID[^<]*<)"
-    rb"|Delete(?:Citation|Document)>(?:[^<]++|</?PMID)*+(?:<|\Z))"
-)
 _PMID = re.compile(rb"""<PMID(?:\s+Version=["'](\d{1,3})["'])?[^<>]*>\s*(\d{1,15})\s*<""")
+_CITATION_OR_DELETION = re.compile(
+    rb"<(?:Pubmed(?:Book)?Article[\s>](?>(?s:.{0,1000}?)(?=<PMID))%b" % _PMID.pattern
+    + rb"|Delete(?:Citation|Document)>(?:[^<]++|</?PMID)*+(?:<|\Z))"
+)
+"""A citation's start, up to its own version and PMID, or else a whole list of deletions."""
 _VERSIONS = 1000
+"""More than any PMID has."""
 _CITATION_END = re.compile(rb"</Pubmed(?:Book)?Article>")
 _RELEASE_FILE = re.compile(r"(?:.*/)?((?:pubmed|medline)\d+n\d+)\..*")
 _DELETED = -1
@@ -211,10 +230,10 @@ _DELETED = -1
 
 def read_pubmed(stream: Stream, options: Options) -> Iterator[Part]:
     """Read the citations that are not superseded. A citation's text is its title and abstract."""
-    parse = with_columns(_parse_citations, _PUBMED_COLUMNS, stream.file.name, options)
+    parse = with_chosen_columns(_parse_citations, _PUBMED_COLUMNS, stream.file.name, options)
     if stream.file.size is None:
         return _read_piped_pubmed(stream, options, parse)
-    return chunked(stream, options, parse, Boundary(b"</PubmedArticle>"))
+    return chunk_parts(stream, options, parse, _AFTER_CITATION)
 
 
 def _read_piped_pubmed(stream: Stream, options: Options, parse: Parser) -> Iterator[Part]:
@@ -227,14 +246,15 @@ def _read_piped_pubmed(stream: Stream, options: Options, parse: Parser) -> Itera
             damage = error
 
         def blocks() -> Iterator[bytes]:
+            """Yield the copy's content from its start, and then raise what damage the pipe had."""
             copy.seek(0)
-            yield from iter(partial(copy.read, BLOCK_BYTES), b"")
+            yield from read_blocks(copy)
             if damage:
                 raise damage
 
-        [superseded] = _superseded([_scan_versions(blocks())])
+        [superseded] = _find_superseded([_scan_versions(blocks())])
         again = stream._replace(file=stream.file._replace(superseded=superseded), blocks=blocks())
-        yield from chunked(again, options, parse, Boundary(b"</PubmedArticle>"))
+        yield from chunk_parts(again, options, parse, _AFTER_CITATION)
 
 
 def with_updates_applied(
@@ -249,7 +269,7 @@ def with_updates_applied(
         files.sort(key=lambda file: _RELEASE_FILE.sub(r"\1", file.id))
     with ThreadPoolExecutor(4) as threads:  # Decompression runs without Python's lock.
         scans = threads.map(lambda file: _scan_versions(open_stream(file, options).blocks), files)
-        marks = _superseded(list(scans))
+        marks = _find_superseded(list(scans))
     return {file: file._replace(superseded=mark) for file, mark in zip(files, marks, strict=True)}
 
 
@@ -267,40 +287,46 @@ def _scan_versions(blocks: Iterable[bytes]) -> _Versions:
     found, data, start = _Versions(array("q"), array("q")), b"", 0
 
     def scan(end: int) -> None:
+        """Record the citations and deletions in the first `end` bytes of `data`."""
         for match in _CITATION_OR_DELETION.finditer(data, 0, end):
-            for version, pmid in _PMID.findall(match[1] or match[0]):
+            version, pmid = match.groups()
+            if pmid:
                 found.keys.append(int(pmid) * _VERSIONS + int(version or 1))
-                found.offsets.append(start + match.start() if match[1] else _DELETED)
+                found.offsets.append(start + match.start())
+                continue
+            for version, pmid in _PMID.findall(match[0]):
+                found.keys.append(int(pmid) * _VERSIONS + int(version or 1))
+                found.offsets.append(_DELETED)
 
     with suppress(DamagedStream):  # The second pass reports it.
         for block in blocks:
             data += block
-            if (end := data.rfind(b"</PubmedArticle>", -len(block))) > 0:
+            if (end := data.rfind(_AFTER_CITATION.ending, -len(block))) > 0:
                 scan(end)
                 data, start = data[end:], start + end
     scan(len(data))
     return found
 
 
-def _superseded(files: list[_Versions]) -> list[bytes]:
-    """For each file, the offsets of the citations to leave out, as `InputFile.superseded`.
+def _find_superseded(files: list[_Versions]) -> list[bytes]:
+    """Return for each file the offsets of the citations to leave out, as in `InputFile`.
 
     An update replaces or deletes one version of a PMID. Of those that remain, the highest counts.
     """
     keys = np.concatenate([np.frombuffer(file.keys, np.int64) for file in files])
     offsets = np.concatenate([np.frombuffer(file.offsets, np.int64) for file in files])
-    kept = np.argsort(keys, kind="stable")
-    kept = kept[np.diff(keys[kept], append=-1) != 0]
-    kept = kept[offsets[kept] != _DELETED]
-    kept = kept[np.diff(keys[kept] // _VERSIONS, append=-1) != 0]
+    by_key = np.argsort(keys, kind="stable")
+    latest = by_key[np.diff(keys[by_key], append=-1) != 0]
+    undeleted = latest[offsets[latest] != _DELETED]
+    highest = undeleted[np.diff(keys[undeleted] // _VERSIONS, append=-1) != 0]
     is_old = offsets != _DELETED
-    is_old[kept] = False
+    is_old[highest] = False
     bounds = pairwise(np.cumsum([0, *(len(file.keys) for file in files)]))
     return [offsets[start:end][is_old[start:end]].tobytes() for start, end in bounds]
 
 
 def _without_superseded(chunk: Chunk) -> Chunk:
-    """The chunk with only the line breaks left of each superseded citation."""
+    """Return the chunk with only the line breaks left of each superseded citation."""
     offsets = np.frombuffer(chunk.file.superseded, np.int64) - chunk.start
     kept: list[bytes] = []
     at = 0
@@ -314,6 +340,7 @@ def _without_superseded(chunk: Chunk) -> Chunk:
 def _parse_citations(chunk: Chunk) -> Iterator[Found]:
     """Yield a document for each PubMed citation in a chunk that is not superseded."""
     chunk, text_only = _without_superseded(chunk), chunk.options.text_only
+    between = BETWEEN_COLUMNS.encode()
     for record in _record_elements(chunk, "PubmedArticleSet", "PubmedArticle", "PubmedBookArticle"):
         if isinstance(record, Broken):
             yield record
@@ -321,27 +348,27 @@ def _parse_citations(chunk: Chunk) -> Iterator[Found]:
         number, title, abstract = None, b"", b""
         # A chapter's title follows its book's, and other citations' numbers follow its own.
         for element in record.iter(_PUBMED_TAGS):
-            if element.tag == "PMID":
-                number = number or _text(element)
-            elif element.tag == "Abstract":
-                abstract = b"\n".join(map(_text, element.iterchildren("AbstractText")))
+            if (tag := element.tag) == "PMID":
+                number = number or _all_text(element)
+            elif tag == "Abstract":
+                abstract = b"\n".join([_all_text(e) for e in element if e.tag == "AbstractText"])
             else:
-                title = _text(element)
-        text = title + BETWEEN_COLUMNS.encode() + abstract
-        fields = () if text_only else (abstract, *_publication(record))
+                title = _all_text(element)
+        text = between.join((title, abstract))
+        fields = () if text_only else (abstract, *_publication_facts(record))
         yield RawDocument(text, number, title, number and _PUBMED_URL % number, fields)
 
 
-def _publication(record: Any) -> tuple[bytes, bytes, bytes]:
-    """A citation's year, journal and first language."""
+def _publication_facts(record: Any) -> tuple[bytes, bytes, bytes]:
+    """Return a citation's year, journal and first language."""
     date = record.findtext(".//PubDate/Year") or record.findtext(".//PubDate/MedlineDate", "")
     year = re.search(r"\d{4}", date)
     journal, language = record.findtext(".//Journal/Title", ""), record.findtext(".//Language", "")
     return year[0].encode() if year else b"", journal.encode(), language.encode()
 
 
-def _text(element: Any) -> bytes:
-    """All the text in an element and its children, in UTF-8."""
+def _all_text(element: Any) -> bytes:
+    """Return all the text in an element and its children, in UTF-8."""
     if len(element):
         return etree.tostring(element, method="text", encoding="utf-8", with_tail=False)
     return (element.text or "").encode()

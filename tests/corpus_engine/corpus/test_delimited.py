@@ -140,3 +140,9 @@ def test_a_long_cell_needs_no_change_to_the_csv_module(save):
     path = save("a.csv", f'id,text,note\n1,"{long}"\n2,short,\n')
     assert read(path).texts == [long, "short"]
     assert csv.field_size_limit() == limit
+
+
+def test_a_column_chosen_by_number_leaves_the_others_their_names(save):
+    path = save("a.csv", "id,year,body\nx7,1999,otters\n")
+    [row] = read(path, text_columns=3, fields="year").rows
+    assert (row["id"], row["field:year"], row["text"]) == ("x7", "1999", "otters")

@@ -103,9 +103,9 @@ def test_columns_are_joined_in_the_order_given(name, corpora):
 
 @pytest.mark.parametrize("name", ["corpus.json", "corpus.jsonl", "corpus.csv", "corpus.tsv"])
 def test_sound_files_never_take_the_slow_path(name, corpora, monkeypatch, small_parts):
-    monkeypatch.delattr("corpus_engine.corpus.formats.json_records.from_record")
-    monkeypatch.delattr("corpus_engine.corpus.formats.delimited.from_record")
-    monkeypatch.setattr("corpus_engine.corpus.formats.json_records._WORTH_ARROW", 0)
+    monkeypatch.delattr("corpus_engine.corpus.formats.json_records.document_of_record")
+    monkeypatch.delattr("corpus_engine.corpus.formats.delimited.document_of_record")
+    monkeypatch.setattr("corpus_engine.corpus.formats.json_records.LEAST_BYTES_FOR_ARROW", 0)
     assert words(corpora / name) == WORDS
 
 

@@ -95,3 +95,8 @@ def test_a_dump_declares_its_language_and_inputs_must_agree(save):
     dump = CASES / "faults" / "wiki-aliases.xml"
     assert read_corpus(dump).language == "ru"
     assert read_corpus([dump, save("dewiki.txt", "Text")]).language is None
+
+
+@pytest.mark.parametrize("name", ["Emma.txt", "Emma.TXT", "Emma.Txt.GZ", "Emma.gz", "Emma"])
+def test_the_field_file_is_the_name_without_its_suffixes(name, save):
+    assert read(save(name, "handsome, clever"), fields="file").rows[0]["field:file"] == "Emma"

@@ -161,7 +161,7 @@ def test_a_short_name_is_followed_to_zstd_shards_whose_other_columns_differ(hub)
 
 
 def test_a_reply_that_is_too_slow_is_asked_for_again(hub, monkeypatch):
-    monkeypatch.setattr("corpus_engine.corpus.hub._TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr("corpus_engine.corpus.hub.TIMEOUT_SECONDS", 0.2)
     hub.pause = 0.6
     assert read("hf:wikimedia/wikipedia", config="20231101.de").texts == ["eins"]
     assert hub.asked[0] == hub.asked[1]

@@ -13,7 +13,7 @@ strings = st.text('a\\"[]{},\né', max_size=6)
 
 @pytest.fixture(params=[0, 1 << 30], ids=["by arrow", "one by one"], autouse=True)
 def _either_way(request, monkeypatch):
-    monkeypatch.setattr(json_records, "_WORTH_ARROW", request.param)
+    monkeypatch.setattr(json_records, "LEAST_BYTES_FOR_ARROW", request.param)
 
 
 @given(st.lists(strings, min_size=1, max_size=5), st.sampled_from([None, 2]), st.booleans())

@@ -1,5 +1,7 @@
 """Documents from Python and from the real `datasets` library."""
 
+from types import MappingProxyType
+
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -107,3 +109,18 @@ def test_a_label_that_a_join_has_doubled_is_left_out():
 def test_a_data_sets_transform_is_applied(datasets):
     plain = datasets.Dataset.from_dict({"body": ["one"]})
     assert read(plain.with_transform(lambda rows: {"text": rows["body"]})).texts == ["one"]
+
+
+def test_a_limit_also_cuts_a_corpus_that_has_been_read():
+    notes = [{"text": text, "year": 1999} for text in ("otter", "dipper", "heron")]
+    rows = read(read_documents(notes, fields="year"), limit=2).rows
+    assert [(row["text"], row["field:year"]) for row in rows] == [
+        ("otter", "1999"),
+        ("dipper", "1999"),
+    ]
+    with pytest.raises(InputError, match="has been read already"):
+        read(read_documents(notes), fields="year")
+
+
+def test_any_mapping_is_a_record():
+    assert read([MappingProxyType({"text": "otter"})] * 2).texts == ["otter", "otter"]
