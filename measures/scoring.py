@@ -117,7 +117,7 @@ def score_sets(
     require_joint_counts(opened, "the nwd of a set")
     run = Run("nwd", opened, None, options)
     counts = run.batch_of([]).counts
-    listed = [_as_set(terms, at) for at, terms in enumerate(sets, 1)]
+    listed = [_as_set(terms, at) for at, terms in enumerate(as_rows(sets), 1)]
     members = [{counts.term(run.settings.counted_as(t)): t for t in terms} for terms in listed]
     singles = [counts.ask(np.array([*each])) for each in members]
     literals = [tuple(map(counts.literal, sorted(each, key=counts.query_text))) for each in members]

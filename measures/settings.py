@@ -11,6 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from corpus_engine import InputError
 from corpus_engine.paths import file_checksum
 from corpus_engine.protocols import Source
@@ -78,6 +80,11 @@ class Settings:
                 'Leave out `ic="hits"`, and name the measures resnik-ir, lin-ir or jcn-ir, '
                 "which take information content from plain hits."
             )
+        if self.ontology_columns and self.is_on_wordnet:
+            raise InputError(
+                "`columns` picks the columns of a file, a data frame or an ontology's table, and "
+                "there is none here. Leave it out, or give the terms as one of those."
+            )
         for name, (is_valid, remedy) in _CHECKS.items():
             value = getattr(self, name)
             with suppress(TypeError):  # Such as text in place of a number.
@@ -104,7 +111,7 @@ class Settings:
     @property
     def has_two_ontologies(self) -> bool:
         """Whether a pair's second term is looked up elsewhere than its first."""
-        return self.right not in (None, self.ontology)
+        return self.right not in (None, "wordnet" if self.ontology is None else self.ontology)
 
     @property
     def is_on_wordnet(self) -> bool:
@@ -195,4 +202,6 @@ def _json_value(value: Any) -> Any:
     """Return a setting as JSON can hold it: an ontology as its name, and a path as a string."""
     if isinstance(value, Ontology):
         return value.name
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
     return os.fspath(value) if isinstance(value, os.PathLike) else value

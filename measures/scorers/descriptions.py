@@ -95,6 +95,27 @@ def weighted_senses(text: str, label: str, ontology: Ontology) -> Senses:
     return tuple(sorted((concept, (count / most) ** 0.5) for concept, count in uses.items()))
 
 
+def without_homographs(senses: Senses, text: str, wordnet: Ontology) -> Senses:
+    """Return the senses of an English function word, less those that only share its spelling.
+
+    A wordnet lists no prepositions or pronouns, but has `in` as a name for the inch. So a noun
+    stays only if the word is its main name and is in use for it, as with `can` and `will`, or if
+    it was typed with that noun's capitals, as in `WHO`. A single letter is held to the same test
+    in every part of speech, as `i` is also a numeral.
+    """
+    word, counts = text.lower(), _frequencies(wordnet)
+
+    def is_meant(concept: int) -> bool:
+        labels = wordnet.labels(concept)
+        if len(word) > 1 and (wordnet.pos(concept) != "n" or (text != word and text in labels)):
+            return True
+        return labels[0] == word and (counts is None or counts[concept] > 0)
+
+    kept = [(concept, weight) for concept, weight in senses if is_meant(concept)]
+    most = max((weight for _, weight in kept), default=1)
+    return tuple((concept, weight / most) for concept, weight in kept)
+
+
 def sense_uses(lemma: str, pos: str | None, wordnet: Ontology) -> dict[int, float]:
     """Estimate by concept how often a lemma is used for it.
 

@@ -27,7 +27,9 @@ from measures.scorers.descriptions import (
     Senses,
     VectorKind,
     WordColumns,
+    stop_words,
     weighted_senses,
+    without_homographs,
 )
 from measures.settings import Settings
 from measures.sparse import Vectors
@@ -50,7 +52,7 @@ TERMS_AT_ONCE = 256
 """The terms whose contexts are held in memory together."""
 
 _LONGEST_WORD = 64
-_ENDINGS = ("", *"aeoy")
+_ENDINGS = "aeoy"
 """What a word may lose before a suffix or in a compound: `Suche` in `Suchstrategie`."""
 
 Rank: TypeAlias = Callable[[str], int | None]
@@ -156,6 +158,7 @@ class Resolver:
         if language_code(language) == language.lower() and not stemmer(language):
             kind = "exact"
         self._find_forms = forms_of(kind, self._source, language)
+        self._function_words = stop_words("en") if is_english(language) else frozenset()
 
     def resolve(
         self, texts: Sequence[str], labels: Sequence[str], ontologies: Sequence[Ontology | None]
@@ -179,9 +182,17 @@ class Resolver:
         if self._find_forms is None or not labels:
             return [frozenset([label] if label else []) for label in labels]
         return [
-            frozenset(folded(form, self._rule) for form in {label, *found}) - {""}
+            frozenset(folded(form, self._rule) for form in {label, *found})
+            - {"", self._false_form(label)}
             for label, found in zip(labels, self._find_forms(list(labels)), strict=True)
         ]
+
+    def _false_form(self, label: str) -> str:
+        """Return what only looks like a label's plural or singular, as `does` of `doe`, or ""."""
+        singular = label.removesuffix("s") if label in self._function_words else label
+        if singular in self._function_words or f"{singular}s" not in self._function_words:
+            return ""
+        return f"{singular}s" if singular == label else singular
 
     def _look_up(
         self, texts: Sequence[str], labels: Sequence[str], ontologies: Sequence[Ontology | None]
@@ -193,6 +204,8 @@ class Resolver:
         terms = []
         for text, label, ontology, own in zip(texts, labels, ontologies, forms, strict=True):
             senses = () if ontology is None else weighted_senses(text, label, ontology)
+            if ontology and ontology.is_wordnet and text.strip().lower() in self._function_words:
+                senses = without_homographs(senses, text.strip(), ontology)
             hits = sum(islice(counts, len(own)))
             terms.append(ResolvedTerm(label, own, hits, ontology if senses else None, senses))
         return terms
@@ -232,7 +245,12 @@ def split_word(word: str, rank: Rank) -> list[str]:
 
 
 def _restore_ending(start: str, rank: Rank) -> str:
-    """Return the commonest word that is `start` with any of `_ENDINGS`, or "" if none is known."""
+    """Return `start` if it is a known word, or else the commonest that adds one of `_ENDINGS`.
+
+    That is "" if there is none.
+    """
+    if rank(start) is not None:
+        return start
     ranked = ((rank(start + ending), start + ending) for ending in _ENDINGS)
     return min(((at, word) for at, word in ranked if at is not None), default=(0, ""))[1]
 

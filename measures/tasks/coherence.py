@@ -64,6 +64,8 @@ def coherence(
     `unit` is given. Pairs with a word that the source never saw are left out and noted.
     """
     names = measure_names(measures)
+    if not names:
+        raise InputError(f"name a coherence measure. Use {', '.join(COHERENCES)}.")
     if top < 2:
         raise InputError(f"a topic needs at least two words, not {top}. Raise `top`.")
     if isinstance(topics, str | os.PathLike | Pasted):
@@ -86,7 +88,7 @@ def coherence(
         for at, (label, words) in enumerate(listed)
         for name, means in scored.items()
     ]
-    provenance = next(iter(sources.values()), source).provenance() | input_facts(*origins)
+    provenance = sources[names[0]].provenance() | input_facts(*origins)
     provenance["settings"] = {"top": top, "units": {n: each.unit for n, each in sources.items()}}
     return Table(
         rows, ["label", "topic", "measure", "value", "pairs", "note", "support"], provenance

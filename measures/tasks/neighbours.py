@@ -17,6 +17,7 @@ from measures.counts import folded
 from measures.experiments import experiment
 from measures.results import Table
 from measures.scorers.blend import BatchTerms, RelatednessScorer
+from measures.scorers.descriptions import BORROWED
 from measures.scorers.term_vectors import ResolvedTerm
 from measures.scoring import Run, notes_of
 
@@ -132,7 +133,7 @@ class _Search:
         vectors = self._shared.vectors.of(self._resolve(texts).terms, RelatednessScorer.kind)
         words = (columns.words[at] for at in vectors.total().largest_first().columns.tolist())
         tried = self._term.forms.union(*self._forms.values())
-        fresh = (word for word in words if word not in tried)
+        fresh = (word for word in words if word not in tried and not word.startswith(BORROWED))
         found = self._keep_frequent(list(islice(fresh, _MOST_LABELS)))[: self._width]
         return found + self._phrases_of(found[:_PHRASE_WORDS])
 

@@ -241,7 +241,12 @@ def _mapping_row(subject: End, object: End, judgement: Judgement, threshold: flo
 def relatedness(couples: Sequence[Couple], source: Source) -> list[tuple[float, str]]:
     """Return each couple's `rel` with a note. Words stand in for labels that the corpus lacks."""
     name = cache(lambda end: end.ontology.id(end.concepts[0]) if end.concepts else end.label)
-    options = {"ontology": couples[0][0].ontology, "right": couples[0][1].ontology}
+    # The ontologies are loaded, and in any language but English the settings would drop WordNet.
+    options = {
+        "ontology": couples[0][0].ontology,
+        "right": couples[0][1].ontology,
+        "language": "en",
+    }
     pairs = [(name(left), name(right)) for left, right in couples]
     values, missing = _scores(Run("rel", source, None, options), pairs)
     unseen = np.isnan(values) & ~missing

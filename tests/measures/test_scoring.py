@@ -10,7 +10,7 @@ from corpus_engine import Index, InputError, SourceError
 from corpus_engine.protocols import Answers, Note, NoteKind
 from corpus_engine.query import spell
 from corpus_engine.sources.record import recording
-from measures import Ontology, explain, formulas, matrix, score, score_pairs
+from measures import Ontology, explain, formulas, matrix, score, score_pairs, score_sets
 from measures.catalogue import COUNTS, Measure
 from tests.locations import CASES
 from tests.scan import Scan
@@ -304,3 +304,28 @@ def test_a_wrong_option_is_refused(measure, options, message):
 def test_one_pair_is_not_a_list_of_pairs():
     with pytest.raises(InputError, match="pair 1 is 'ox'"):
         score_pairs(("ox", "cat"), "pmi", SOURCE)
+
+
+def test_columns_that_would_pick_nothing_are_refused():
+    with pytest.raises(InputError, match="`columns` picks"):
+        score_pairs([("x", "dog", "cat")], "dice", SOURCE, columns=[2, 3])
+
+
+def test_wordnet_named_on_the_right_is_the_default_ontology():
+    assert score("dog", "dog", "path", SOURCE, ontology=None, right="wordnet")[0]["value"] == 1
+
+
+def test_settings_may_be_numpy_values():
+    table = score("dog", "cat", "rel", SOURCE, weights=np.array([0.25, 0.75]))
+    assert '"weights": [0.25, 0.75]' in table.to_json()
+
+
+@pytest.mark.parametrize(("name", "value"), [("smoothing", "1"), ("max_labels", 2.5), ("ic", None)])
+def test_a_setting_of_the_wrong_type_is_named(name, value):
+    with pytest.raises(InputError, match=f"`{name}` cannot be"):
+        score("dog", "cat", "dice", SOURCE, **{name: value})
+
+
+def test_sets_may_be_the_rows_of_a_data_frame():
+    (row,) = score_sets(pd.DataFrame([["dog", "cat", "pet"]]), SOURCE)
+    assert (row["terms"], row["support"]) == ("dog, cat, pet", 1)

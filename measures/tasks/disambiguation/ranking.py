@@ -17,6 +17,7 @@ from measures.experiments import experiment
 from measures.ontology import Ontology, Sense, UnknownTerm
 from measures.ontology.concepts import POS_NAMES, is_english
 from measures.results import Row, Table
+from measures.scorers.counts import require_joint_counts
 from measures.settings import Settings
 from measures.tasks.disambiguation import evidence, paper
 from measures.tasks.disambiguation.documents import (
@@ -152,6 +153,7 @@ def open_knowledge(
     opened = as_source(source, unit)
     if unit is None:
         opened = in_default_unit(opened, method)
+    require_joint_counts(opened, "disambiguation")
     settings = Settings.for_source(opened, **options)
     ontology = settings.ontologies[0]
     languages = [settings.language, *([] if ontology is None else [ontology.language])]
@@ -258,7 +260,10 @@ def _right_answers(
 ) -> dict[str | None, list[Sense]]:
     """Return by instance its right senses, or raise an error if the keys are another file's."""
     listed = [word for document in documents for word in document if word.id in keys]
-    right = {word.id: right_senses(word, keys[word.id or ""], ontology) for word in listed}
+    right = {
+        word.id: right_senses(word, _as_texts(keys[word.id or ""], "keys"), ontology)
+        for word in listed
+    }
     # The test sets all number their instances alike, so the wrong file would share many ids.
     fitting = sum(map(bool, right.values()))
     if 2 * fitting <= len(right):

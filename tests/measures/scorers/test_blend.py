@@ -309,6 +309,31 @@ def test_a_derived_word_reaches_its_root(derived, near):
     assert value(derived, near, "similarity") > 2 * value(derived, "granite", "similarity")
 
 
+def test_a_start_that_is_a_word_gets_no_ending():
+    assert split_word("colonlike", {"colony": 1, "colon": 2, "like": 3}.get) == ["colon", "like"]
+
+
+@pytest.mark.parametrize(
+    ("word", "homograph"),
+    [("in", "inch"), ("he", "helium"), ("I", "iodine"), ("or", "Oregon"), ("his", "hi")],
+)
+def test_a_function_word_is_not_what_is_spelled_like_it(word, homograph):
+    assert value(word, homograph, "similarity") < 0.3
+
+
+@pytest.mark.parametrize(
+    ("word", "synonym"),
+    [("can", "tin"), ("will", "testament"), ("He", "helium"), ("in_N", "inch"), ("be", "exist")],
+)
+def test_a_function_word_keeps_a_sense_that_is_common_or_asked_for(word, synonym):
+    assert value(word, synonym, "similarity") > 0.5
+
+
+def test_a_function_word_is_no_plural():
+    index = Index.from_texts(["a doe does run", "he does not"])
+    assert score("doe", "doe", "similarity", index)[0]["support"] == 1
+
+
 def test_an_antonym_is_inherited_at_a_discount():
     (row,) = explain("whisper", "scream", "similarity", "builtin")
     (step,) = [step for step in row["steps"] if step["kind"] == "antonyms"]

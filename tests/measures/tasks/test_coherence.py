@@ -120,3 +120,8 @@ def test_measures_may_be_joined_by_commas_as_in_score():
     index = Index.from_texts(["a dog and a cat", "a dog", "a horse"])
     table = coherence([["dog", "cat"]], "c_npmi, umass,npmi", index)
     assert table.column("measure") == ["npmi", "umass"]
+
+
+def test_no_measure_is_an_error():
+    with pytest.raises(InputError, match="name a coherence measure"):
+        coherence([["cat", "dog"]], [])

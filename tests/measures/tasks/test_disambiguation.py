@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -6,10 +8,12 @@ from hypothesis import strategies as st
 
 from corpus_engine import Index, InputError, open_source
 from corpus_engine.errors import MissingCount
+from corpus_engine.paths import cache_folder
 from corpus_engine.sources.record import recording
 from measures import disambiguate, load_ontology
 from measures.tasks.disambiguation import open_knowledge
 from measures.tasks.disambiguation.documents import read_text
+from tests.locations import ROOT
 
 TEXTS = [
     *["a wild cat hunts its prey in the jungle"] * 6,
@@ -221,3 +225,22 @@ def test_a_wordnet_in_another_language_finds_an_inflected_word(tmp_path):
 def test_english_wordnet_is_refused_for_a_corpus_in_another_language():
     with pytest.raises(InputError, match="WordNet is English"):
         disambiguate("Kind", "das Kind", Index.from_texts(["das Kind spielt"], language="de"))
+
+
+@pytest.mark.parametrize("method", ["evidence", "paper"])
+def test_a_unit_in_which_no_words_meet_is_refused(method):
+    with pytest.raises(InputError, match=r"disambiguation counts .* passage:1"):
+        disambiguate("crane", "a bird", Index.from_texts(TEXTS), unit="passage:1", method=method)
+
+
+def test_the_cached_mean_description_changes_no_score_even_when_damaged():
+    call = "disambiguate('bank', 'a river', Index.from_texts(['river bank', 'money']))"
+    imports = "from corpus_engine import Index; from measures import disambiguate"
+    command = [sys.executable, "-c", f"{imports}; print({call}.column('score'))"]
+    expected = subprocess.check_output(command, cwd=ROOT)
+    files = list((cache_folder() / "backgrounds").iterdir())
+    assert files
+    assert subprocess.check_output(command, cwd=ROOT) == expected
+    for file in files:
+        file.write_bytes(file.read_bytes()[::-1])
+    assert subprocess.check_output(command, cwd=ROOT) == expected

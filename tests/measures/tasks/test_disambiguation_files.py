@@ -159,3 +159,8 @@ def test_the_default_beats_the_first_sense_on_the_all_words_sets(both_corpora):
 
     assert on_nouns("first_sense") == pytest.approx(0.712, abs=0.0005)
     assert on_nouns("accuracy") >= 0.77
+
+
+def test_a_gold_key_may_be_one_string():
+    texts = [[[("river", "river", "NOUN", None), ("banks", "bank", "NOUN", "a")]]]
+    assert disambiguate_file(texts, gold={"a": "bank%1:17:01::"}).column("correct") == [True]

@@ -85,3 +85,13 @@ def test_rare_labels_are_left_out_unless_the_term_is_rare_too():
     assert "fiddle" not in neighbours("violin", source=index).column("term")
     assert "fiddle" in neighbours("violin", source=index, min_hits=1).column("term")
     assert "fiddle" in neighbours("viola", source=index).column("term")
+
+
+def test_a_word_of_a_borrowed_definition_is_no_neighbour(tmp_path):
+    wordnet = tmp_path / "wn-data-spa.tab"
+    rows = "# Test\tspa\thttp://example.org/\tCC BY\n02084071-n\tspa:lemma\tperro\n"
+    wordnet.write_text(rows, encoding="utf-8")
+    # Spanish `en dog` is a phrase of the corpus, and `dog` is in the borrowed English definition.
+    texts = ["perro en dog"] * 9 + [f"relleno{number}" for number in range(400)]
+    found = neighbours("perro", None, Index.from_texts(texts, language="es"), ontology=wordnet)
+    assert sorted(found.column("term")) == ["dog", "en"]

@@ -225,3 +225,17 @@ def test_a_broad_synonym_is_no_equal_label(source):
     mappings = [("dog", "carnivore"), ("dog", "zz hound")]
     table = validate(mappings, CASES / "faults/synonym-scopes.obo", animals, source)
     assert table.column("valid") == [False, True]
+
+
+def test_wordnet_keeps_its_labels_on_a_corpus_in_another_language():
+    texts, pairs = (
+        ["dog cat", "dog", "cat feline", "canine feline", "x"],
+        [("dog.n.01", "cat.n.01")],
+    )
+    english, german = (
+        validate(
+            pairs, "wordnet", "wordnet", Index.from_texts(texts, language=code), method="paper"
+        )
+        for code in ("en", "de")
+    )
+    assert german == english
