@@ -52,6 +52,8 @@ TERMS_AT_ONCE = 256
 """The terms whose contexts are held in memory together."""
 
 _LONGEST_WORD = 64
+_ROOT_LETTERS = 5
+"""Two words that start with the same so many letters are taken for relatives."""
 _ENDINGS = "aeoy"
 """What a word may lose before a suffix or in a compound: `Suche` in `Suchstrategie`."""
 
@@ -155,9 +157,10 @@ class Resolver:
             settings.language,
         )
         kind = "inflected" if is_english(language) else "stemmed"
-        if language_code(language) == language.lower() and not stemmer(language):
+        if language_code(language) == language.lower() and stemmer(language) is None:
             kind = "exact"
         self._find_forms = forms_of(kind, self._source, language)
+        self._stem = stemmer(language) or list
         self._function_words = stop_words("en") if is_english(language) else frozenset()
 
     def resolve(
@@ -223,7 +226,25 @@ class Resolver:
             return ranks[word] if ranks.get(word, own) < own else None
 
         shortest = min(term.forms, key=lambda form: (len(form), form))
-        return split_word(shortest, rank_if_commoner)
+        return self._confirmed(split_word(shortest, rank_if_commoner), term)
+
+    def _confirmed(self, parts: list[str], term: ResolvedTerm) -> list[str]:
+        """Return the parts that the term's definitions or neighbours mention, or all if undefined.
+
+        A spelling proves little: `colonoscopy` is about the colon, but is no copy.
+        """
+        ontology, senses = term.ontology, [concept for concept, _ in term.senses]
+        if not parts or ontology is None:
+            return parts
+        texts = [*map(ontology.definition, senses)]
+        if not any(texts) and ontology.pivot is None:
+            return parts
+        for sense in senses:
+            linked = [sense, *ontology.context(sense), *(to for _, to in ontology.links(sense))]
+            texts += [label for concept in linked for label in ontology.labels(concept)]
+        words, stem = [*{*self._rule.tokens(" ".join(texts))} - term.forms], self._stem
+        stems, roots = set(stem(words)), {word[:_ROOT_LETTERS] for word in words}
+        return [part for part in parts if stem([part])[0] in stems or part[:_ROOT_LETTERS] in roots]
 
 
 def split_word(word: str, rank: Rank) -> list[str]:

@@ -309,6 +309,25 @@ def test_a_derived_word_reaches_its_root(derived, near):
     assert value(derived, near, "similarity") > 2 * value(derived, "granite", "similarity")
 
 
+@pytest.mark.parametrize(
+    ("word", "ontology", "parts"),
+    [
+        ("colonoscopy", "wordnet", ["colonoscopy (colon): trust"]),
+        ("carpetbag", "wordnet", ["carpetbag (carpet, bag): trust"]),
+        ("hamstring", "wordnet", []),
+        (
+            "hamstring",
+            Ontology.from_pairs([("hamstring", "x")]),
+            ["hamstring (hams, string): trust"],
+        ),
+    ],
+)
+def test_a_defined_word_keeps_only_the_parts_that_its_definition_bears_out(word, ontology, parts):
+    index = Index.from_texts(["a colon, a copy, a carpet, a bag, hams and string"])
+    (row,) = explain(word, "bag", "relatedness", index, ontology=ontology)
+    assert [step["text"] for step in row["steps"] if step["kind"] == "parts"] == parts
+
+
 def test_a_start_that_is_a_word_gets_no_ending():
     assert split_word("colonlike", {"colony": 1, "colon": 2, "like": 3}.get) == ["colon", "like"]
 
