@@ -24,7 +24,7 @@ from measures.cli.options import (
 )
 from measures.cli.output import add_format, progress, say_table, show
 from measures.settings import FORMS
-from measures.tasks.disambiguation import (
+from measures.tasks.disambiguation.ranking import (
     METHODS,
     disambiguate,
     disambiguate_file,
