@@ -25,16 +25,14 @@ from measures.results import Row, Table
 from measures.scorers.counts import is_frequency_list
 from measures.scoring import Run
 from measures.settings import Settings
-from measures.tasks.disambiguation import (
-    Knowledge,
+from measures.tasks.disambiguation.documents import Knowledge, Words, tagged_word
+from measures.tasks.disambiguation.ranking import (
     Mark,
-    Words,
     mark_answer,
     mean_mark,
     open_knowledge,
     rank_senses,
     right_senses,
-    tagged_word,
 )
 
 # Sánchez, Batet, Valls and Gibert, on Bing in 2009.
