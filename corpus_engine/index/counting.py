@@ -15,7 +15,7 @@ from corpus_engine.index.executors import Workers, check_cancelled, cores, on_th
 from corpus_engine.index.open_index import OpenIndex
 from corpus_engine.index.planner import Plan, plan_for
 from corpus_engine.index.scratch import Workspace
-from corpus_engine.kernels import evaluation, pairs, runtime
+from corpus_engine.kernels import execution, pairs, runtime
 from corpus_engine.kernels.intrinsics import I32, I64
 from corpus_engine.query import QueryLike, Term, as_tree
 from corpus_engine.query.tree import Node, leaves
@@ -35,7 +35,7 @@ _FOREVER = 1 << 62
 _MANY_QUERIES = 400
 _MANY_CELLS = 25_000_000
 """Each thread fills a matrix of its own, so a larger one gets a single thread."""
-_write_request = struct.Struct(f"{len(evaluation.Request._fields)}q").pack_into
+_write_request = struct.Struct(f"{len(execution.Request._fields)}q").pack_into
 
 _Task = Callable[[Workspace], Any]
 """Calls a kernel, and returns its output, or else the integer with which it gave up."""
@@ -140,12 +140,12 @@ def _counts(space: Workspace) -> Any:
 
 
 def _units(space: Workspace) -> Any:
-    return _output(space, evaluation.list_units(*space.addresses), np.int64)
+    return _output(space, execution.list_units(*space.addresses), np.int64)
 
 
 def _spans(ranges: I64, space: Workspace) -> Any:
     request, memory = space.addresses
-    found = evaluation.list_spans(request, memory, ranges, ranges.size // 3)
+    found = execution.list_spans(request, memory, ranges, ranges.size // 3)
     return _output(space, found, np.dtype((np.int32, 4)))
 
 
@@ -207,9 +207,9 @@ def _run(job: _Job, first: int, stride: int, patience: int, stop: I64 | None) ->
             space.request, 0, target, plan_address, first, stride, patience, flag, streams, streams
         )
         output = task(space)
-        if type(output) is not int or output == evaluation.TOO_SLOW:
+        if type(output) is not int or output == execution.TOO_SLOW:
             break
-        if output == evaluation.NEEDS_STREAMS:
+        if output == execution.NEEDS_STREAMS:
             streams = index.streams.ctypes.data
         elif is_divisible and space.used[0] > MOST_ARENA_BYTES:
             scratch.give_back(own)
@@ -221,8 +221,8 @@ def _run(job: _Job, first: int, stride: int, patience: int, stop: I64 | None) ->
 
 
 def _target(index: OpenIndex, shards: Any) -> "array[int]":
-    """Return the words that a kernel reads as an `evaluation.Target`."""
+    """Return the words that a kernel reads as an `execution.Target`."""
     tokens = index.manifest["tokens"]
     cost = PASS_COST * index.tokens + (0 if index.has_streams else _MAKING_STREAMS_COST * tokens)
     facts = len(shards), tokens, index.is_sliced, cost
-    return array("q", runtime.flatten(evaluation.Target(index.dictionary.tables, shards, *facts)))
+    return array("q", runtime.flatten(execution.Target(index.dictionary.tables, shards, *facts)))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from corpus_engine.kernels import evaluation, runtime
+from corpus_engine.kernels import execution, runtime
 from corpus_engine.kernels.intrinsics import SLACK, U8
 from corpus_engine.kernels.sets import Scratch
 
@@ -32,12 +32,12 @@ class Workspace:
         """The address of a stop flag that is never set."""
         self.scratch = Scratch(*lists, *bitmaps, arena, arena_bytes, self.used)  # type: ignore[call-arg]
         start: Any = arena.ctypes.data
-        memory = evaluation.Memory(self.scratch, start, start, self.result)
+        memory = execution.Memory(self.scratch, start, start, self.result)
         self._memory = array("q", runtime.flatten(memory))
-        self.request = array("q", [0] * len(evaluation.Request._fields))
+        self.request = array("q", [0] * len(execution.Request._fields))
         self.addresses: list[Any] = [self.request.buffer_info()[0], self._memory.buffer_info()[0]]
         """Of the request and the memory, with which every kernel that runs a plan starts."""
-        self.count_units = runtime.bind(evaluation.count_units, *self.addresses)
+        self.count_units = runtime.bind(execution.count_units, *self.addresses)
         self.aimed_at: Any = lambda: None
         """A weak reference to the shards that `target` describes."""
         self.target = array("q")

@@ -35,7 +35,7 @@ _OPTIONS: Any = {
     "no_cfunc_wrapper": True,
     "_nrt": False,
 }
-_COUNTING = {"evaluation", "pairs"}
+_COUNTING = {"execution", "pairs"}
 """These modules' kernels share most of their code, and take about as long as all the others."""
 _OTHERS = "--others"
 _PLUMBING = {"compile", "intrinsics", "runtime"}

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from corpus_engine.kernels.evaluation import (
+from corpus_engine.kernels.execution import (
     FULL,
     TOO_SLOW,
     Execution,
