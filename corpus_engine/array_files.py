@@ -130,7 +130,7 @@ class ArrayFile:
         self._check(first // self._hashing.block, end // self._hashing.block + 1)
         return self.data[first:end].view(dtype)
 
-    def addresses(self, *names: str) -> list[int]:
+    def addresses(self, *names: str) -> list[Any]:
         """Return where arrays start in memory, for kernels, which check what they read."""
         return [int(self._table[0]) + self._header["sections"][name][0] for name in names]
 

@@ -5,14 +5,14 @@ from unittest.mock import patch
 import numpy as np
 
 from corpus_engine import Index
-from corpus_engine.index import build, term_dictionary, tokenizer
+from corpus_engine.index import shard_writer, term_dictionary, tokenizer
 
 
 def sharded(documents, shard_tokens=10**6, window=10**6, **options):
     with (
-        patch.multiple(build, MOST_TOKENS=shard_tokens, STEP_BYTES=1),
+        patch.multiple(shard_writer, MOST_TOKENS=shard_tokens, STEP_BYTES=1),
         patch.object(tokenizer, "WINDOW", window),
-        patch.object(term_dictionary, "_MERGE_BYTES", 64),
+        patch.object(term_dictionary, "MERGE_BYTES", 64),
     ):
         return Index.from_texts(documents, **options)
 

@@ -9,7 +9,8 @@ Format 1 has an Arrow file instead, in which a whole document is one piece.
 import re
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,14 +28,16 @@ TEXT_BLOCK = 1 << 14
 """Halving it would save 5 µs a snippet, and add 5% to the stored text."""
 LABEL_BLOCK = 1 << 12
 PIECE = 1 << 10
+"""About how many bytes of text lie between two cuts."""
 
+_NEARBY = 16
 _SPACE = re.compile(rb"[\x00-\x20]")
 # UTF-8 never uses these two bytes.
 _BETWEEN_LABELS, _NO_ID = b"\xff", b"\xfe"
 
 
 class StoredFieldsWriter:
-    """Collects one shard's documents."""
+    """Collects and compresses the ids, titles, URLs and texts of one shard's documents."""
 
     def __init__(self, text: bool) -> None:
         # A negative level has no Huffman tables, which take most of the time of a small block.
@@ -47,28 +50,32 @@ class StoredFieldsWriter:
         """The bytes held. Text that compresses very well counts for more, so offsets stay small."""
         return self._labels.size + (self._text.size if self._text else 0)
 
-    def cuts(self, batch: "pa.RecordBatch") -> I64:
-        """Where to cut the texts' buffer: between documents, and at white space within them."""
-        text, boundaries = _buffers(batch.column("text"))
+    def cuts(self, texts: "pa.LargeStringArray") -> I64:
+        """Return where to cut the texts' buffer: between documents, and at white space in them."""
+        text, boundaries = _buffers(texts)
         if not self._text:
             return boundaries
-        grid = np.arange(boundaries[0] + PIECE, boundaries[-1] - 16, PIECE)
-        is_space = text[grid[:, None] + np.arange(16)] <= ord(" ")
+        # A space is nearly always within a few bytes, and NumPy finds all of those at once.
+        grid = np.arange(boundaries[0] + PIECE, boundaries[-1] - _NEARBY, PIECE)
+        is_space = text[grid[:, None] + np.arange(_NEARBY)] <= ord(" ")
         is_near = is_space.any(axis=1)
         far = (_SPACE.search(text.data, at, at + PIECE) for at in grid[~is_near].tolist())
         near = (grid + is_space.argmax(axis=1))[is_near]
         found = np.array([match.start() for match in far if match], np.int64)
         return np.sort(np.concatenate([boundaries, near, found[found < boundaries[-1]]]))
 
-    def add(self, batch: "pa.RecordBatch", cuts: I64, positions: I64) -> NDArray[np.bool_]:
+    def add(
+        self, batch: "pa.RecordBatch", texts: "pa.LargeStringArray", cuts: I64, positions: I64
+    ) -> NDArray[np.bool_]:
         """Store the documents that have a token, and return which those are.
 
-        `positions` holds the number of the shard's tokens that precede each cut.
+        `texts` is the batch's column with its nulls filled in. `positions` holds the number of the
+        shard's tokens that precede each of its `cuts`.
         """
-        text, boundaries = _buffers(batch.column("text"))
+        text, boundaries = _buffers(texts)
         starts = positions[cuts.searchsorted(boundaries)]
         kept = np.diff(starts) > 0
-        self._labels.add(*_only(*_joined_labels(batch), kept))
+        self._labels.add(*_select_strings(*_joined_labels(batch), kept))
         if self._text and kept.any():
             # A piece without a token joins its neighbour in the same document.
             documents = boundaries.searchsorted(cuts[:-1], "right") - 1
@@ -77,12 +84,13 @@ class StoredFieldsWriter:
             is_first = positions[opens] == starts[documents]
             offsets[is_first] = boundaries[documents[is_first]]
             offsets -= boundaries[0] + np.cumsum(np.diff(boundaries) * ~kept)[documents]
-            text, _ = _only(text, boundaries, kept)
+            text, _ = _select_strings(text, boundaries, kept)
             self._text.add(text, np.append(offsets, len(text)))
             self._positions.append(positions[opens + 1].astype(np.int32))
         return kept
 
     def sections(self) -> Sections:
+        """Yield the arrays that the shard's file stores. This uses the writer up."""
         yield from self._labels.sections()
         if self._text:
             yield from self._text.sections()
@@ -99,14 +107,16 @@ class _CompressedWriter:
             level, source_size=block, min_match=6, hash_log=14
         )
         self._compress = zstandard.ZstdCompressor(compression_params=settings).compress
-        self._blocks: list[bytes] = []
+        self._runs: deque[bytes] = deque()
+        self._block_ends = [0]
         self._offsets = [np.zeros(1, np.int32)]
         self._pending = b""
-        self._length = self._compressed = 0
+        self._length = 0
 
     @property
     def size(self) -> int:
-        return max(self._compressed, self._length // 16)
+        """The compressed bytes, or a sixteenth of the original ones if that is more."""
+        return max(self._block_ends[-1], self._length // 16)
 
     def add(self, data: U8, offsets: I64) -> None:
         """Add the strings that lie between the offsets, which run from 0 to the data's end."""
@@ -114,29 +124,38 @@ class _CompressedWriter:
         self._length += len(data)
         joined = memoryview(b"".join([self._pending, data.data]))
         whole = len(joined) - len(joined) % self._block
-        for start in range(0, whole, self._block):
-            self._write(joined[start : start + self._block])
+        self._write([joined[at : at + self._block] for at in range(0, whole, self._block)])
         self._pending = bytes(joined[whole:])
 
     def sections(self) -> Sections:
-        self._write(self._pending)
+        """Yield the strings' offsets, the blocks' offsets and the blocks, freeing those in turn."""
+        self._write([self._pending])
         yield f"{self._name}_offsets", np.concatenate(self._offsets)
-        yield f"{self._name}_blocks", np.cumsum([0, *map(len, self._blocks)])
-        yield self._name, b"".join(self._blocks)
+        yield f"{self._name}_blocks", np.array(self._block_ends, np.int64)
+        while self._runs:
+            yield self._name, self._runs.popleft()
 
-    def _write(self, data: bytes | memoryview) -> None:
-        # The compressor's result keeps its whole output buffer, so it is copied.
-        self._blocks.append(bytes(memoryview(self._compress(data))))
-        self._compressed += len(self._blocks[-1])
+    def _write(self, blocks: Sequence[bytes | memoryview]) -> None:
+        """Compress some blocks, and keep them as one run of bytes."""
+        compressed = list(map(self._compress, blocks))
+        self._runs.append(b"".join(compressed))
+        for block in compressed:
+            self._block_ends.append(self._block_ends[-1] + len(block))
 
 
-def _buffers(column: Any) -> tuple[U8, I64]:
-    """Return a column's bytes, and where each value starts and the last ends. A null has none."""
-    _, offsets, data = column.buffers()
-    return (
-        np.frombuffer(data or b"", np.uint8),
-        np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset),
-    )
+def _buffers(column: "pa.LargeStringArray") -> tuple[U8, I64]:
+    """Return a column's bytes, and where each value starts and the last one ends."""
+    from corpus_engine.corpus.parts import offsets_of  # It imports Arrow, which readers don't need.
+
+    return np.frombuffer(column.buffers()[2] or b"", np.uint8), offsets_of(column)
+
+
+def _validity(column: "pa.LargeStringArray") -> NDArray[np.bool_]:
+    """Return whether each value of a column is there, and not null."""
+    if not column.null_count:
+        return np.ones(len(column), bool)
+    bits = np.unpackbits(np.frombuffer(column.buffers()[0], np.uint8), bitorder="little")
+    return bits[column.offset : column.offset + len(column)].view(bool)
 
 
 def _joined_labels(batch: "pa.RecordBatch") -> tuple[U8, I64]:
@@ -144,32 +163,30 @@ def _joined_labels(batch: "pa.RecordBatch") -> tuple[U8, I64]:
 
     Arrow could join them, but would first spend 0.3 s in each worker on importing pandas.
     """
-    ids = batch.column("id")
-    # A row is the mark of a missing id, the id, a separator, the title, a separator and the URL.
-    lengths = np.ones((len(batch), 6), np.int64)
-    lengths[:, 0] = 0
-    if ids.null_count:
-        valid = np.unpackbits(np.frombuffer(ids.buffers()[0], np.uint8), bitorder="little")
-        lengths[:, 0] = 1 - valid[ids.offset : ids.offset + len(ids)]
-    columns = {1: _buffers(ids), 3: _buffers(batch["title"]), 5: _buffers(batch["url"])}
-    for part, (_, offsets) in columns.items():
-        lengths[:, part] = np.diff(offsets)
+    # A row has six parts: the mark of a missing id, the id, a separator, the title, a separator and
+    # the URL. The bytes of a column first hold the number of their part.
     row = np.array([_NO_ID[0], 1, _BETWEEN_LABELS[0], 3, _BETWEEN_LABELS[0], 5], np.uint8)
+    lengths, values = np.ones((len(batch), len(row)), np.int64), {}
+    lengths[:, 0] = ~_validity(batch["id"])
+    for part, name in ((1, "id"), (3, "title"), (5, "url")):
+        (data, offsets), valid = _buffers(batch[name]), _validity(batch[name])
+        values[part], _ = _select_strings(data, offsets, valid)  # A null may lie over any bytes.
+        lengths[:, part] = np.diff(offsets) * valid
     parts = np.repeat(np.tile(row, len(batch)), lengths.ravel())
     joined = parts.copy()
-    for part, (data, offsets) in columns.items():
-        joined[parts == part] = data[offsets[0] : offsets[-1]]
+    for part, data in values.items():
+        joined[parts == part] = data
     return joined, np.append(0, lengths.sum(axis=1).cumsum())
 
 
-def _only(data: U8, offsets: I64, kept: NDArray[np.bool_]) -> tuple[U8, I64]:
+def _select_strings(data: U8, offsets: I64, kept: NDArray[np.bool_]) -> tuple[U8, I64]:
     """Return some of the strings that lie between the offsets, and their offsets from 0."""
     data, lengths = data[offsets[0] : offsets[-1]], np.diff(offsets)
     data = data if kept.all() else data[np.repeat(kept, lengths)]
     return data, np.append(0, lengths[kept].cumsum())
 
 
-def slices(batch: "pa.RecordBatch", size: int) -> Iterator["pa.RecordBatch"]:
+def split_batch(batch: "pa.RecordBatch", size: int) -> Iterator["pa.RecordBatch"]:
     """Yield runs of rows that have about `size` bytes, or else one row."""
     if not len(batch):
         return
@@ -189,6 +206,7 @@ class StoredFields:
         self._open(shard)
 
     def _open(self, shard: ArrayFile) -> None:
+        """Set up the readers of this format's sections."""
         self._labels = _CompressedReader(shard, "labels", LABEL_BLOCK)
         if "text" in shard.names:
             self._text = _CompressedReader(shard, "text", TEXT_BLOCK)
@@ -201,6 +219,7 @@ class StoredFields:
         return name.decode(), title.decode(), url.decode()
 
     def text(self, document: int) -> str:
+        """Return a document's whole original text."""
         return self.excerpt(self.starts[document], self.starts[document + 1])[0].decode()
 
     def excerpt(self, start: int, stop: int) -> tuple[bytes, int, int]:
@@ -214,7 +233,7 @@ class StoredFields:
 
 
 class _CompressedReader(threading.local):
-    """Each thread has its own decompressor, and keeps the block that it read last."""
+    """Reads what `_CompressedWriter` wrote. Each thread keeps the block that it read last."""
 
     def __init__(self, shard: ArrayFile, name: str, size: int) -> None:
         self._shard, self._name, self._size = shard, name, size
@@ -234,6 +253,7 @@ class _CompressedReader(threading.local):
         return b"".join([text, *rest])
 
     def _block(self, number: int) -> bytes:
+        """Return a block, decompressed."""
         held, block = self._latest
         if held != number:
             start, stop = self._blocks[number], self._blocks[number + 1]
@@ -255,13 +275,11 @@ class _ArrowFields(StoredFields):
 
     def excerpt(self, start: int, stop: int) -> tuple[bytes, int, int]:
         document = bisect_right(self.starts, start) - 1
-        return (
-            self._row(document, (3,))[0].encode(),
-            self.starts[document],
-            self.starts[document + 1],
-        )
+        (text,) = self._row(document, (3,))
+        return text.encode(), self.starts[document], self.starts[document + 1]
 
     def _row(self, document: int, columns: tuple[int, ...]) -> list[Any]:
+        """Return some of a document's id, title, URL and text, which are columns 0 to 3."""
         import pyarrow as pa
 
         number = bisect_right(self._firsts, document) - 1
@@ -281,6 +299,7 @@ class Documents:
         self._opened: dict[int, StoredFields] = {}
 
     def of_shard(self, number: int) -> StoredFields:
+        """Return the reader of one shard's documents."""
         if number not in self._opened:
             shard = self._shards[number]
             reader = _ArrowFields if "fields" in shard.names else StoredFields
@@ -293,9 +312,11 @@ class Documents:
         return fields, number - fields.first
 
     def get(self, number: int) -> Document:
+        """Return a document by its stored number."""
         fields, document = self.locate(number)
         return Document(*fields.labels(document), fields.text(document) if self.has_text else None)
 
     def ids(self, numbers: I64) -> list[str]:
+        """Return the ids of the documents that have these stored numbers."""
         located = map(self.locate, numbers.tolist())
         return [fields.labels(document)[0] for fields, document in located]

@@ -28,8 +28,10 @@ _OWN_FILE = re.compile(
     r"[0-9a-f]{16}\.(shard|words|ranks|dictionary|receipt)(\.\w+\.partial)?"
     r"|manifest\.json\.\w+\.partial"
 )
-_QUICKLY_HASHED_BYTES = 1 << 22
-_CLOCK_TICK_SECONDS = 2
+QUICKLY_HASHED_BYTES = 1 << 22
+"""Files of format 1 that are smaller than this in all are verified each time they are opened."""
+CLOCK_TICK_SECONDS = 2
+"""The coarsest step of a file system's times of change."""
 
 
 class FileEntry(TypedDict):
@@ -168,14 +170,14 @@ class Folder:
 
     def verify_once(self, files: Sequence[FileEntry]) -> None:
         """Verify the files, unless the cache notes that they passed and have not changed since."""
-        if sum(file["size"] for file in files) < _QUICKLY_HASHED_BYTES:
+        if sum(file["size"] for file in files) < QUICKLY_HASHED_BYTES:
             self.verify(files)
             return
         stats = [(self.path / file["name"]).stat() for file in files]
         facts = self.path, files, [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
         note = cache_folder() / "verified" / hashlib.sha256(ascii(facts).encode()).hexdigest()
         # A file that changed a moment ago could change again and keep its time of change.
-        is_settled = all(abs(time.time() - s.st_ctime) > _CLOCK_TICK_SECONDS for s in stats)
+        is_settled = all(abs(time.time() - s.st_ctime) > CLOCK_TICK_SECONDS for s in stats)
         with suppress(OSError):
             if note.exists():
                 return

@@ -93,36 +93,35 @@ def stemmer(language: str) -> Stemmer | None:
     return snowball.stemWords
 
 
-class Stems:
-    """Finds the words of a corpus that share a stem. It stems each part of the vocabulary once."""
+def stemmed_forms(index: OpenIndex, words: Sequence[str], language: str) -> list[frozenset[str]]:
+    """Return each word with the words of the corpus that have the same stem."""
+    if not (stems_of := stemmer(language)):
+        known = ", ".join(_STEMMERS)
+        raise InputError(f'there is no stemmer for "{language}". Use one of: {known}.')
+    words, found, stemmed = list(map(index.rule.fold, words)), [], index.derived(_no_stems_yet)
+    for word, stem in zip(words, stems_of(words), strict=True):
+        # A stemmer may take the accent off a word's first letter, but otherwise leaves it.
+        letter = _unaccented(word[:1])
+        if (language, letter) not in stemmed:
+            stemmed[language, letter] = _words_by_stem(index, letter, stems_of) if word else {}
+        found.append(frozenset([word, *stemmed[language, letter].get(stem, ())]))
+    return found
 
-    def __init__(self, index: OpenIndex) -> None:
-        self._index = index
-        self._by_stem: dict[tuple[str, str], dict[str, list[str]]] = {}
 
-    def forms(self, words: Sequence[str], language: str) -> list[frozenset[str]]:
-        """Return each word with the words of the corpus that have the same stem."""
-        if not (stems_of := stemmer(language)):
-            known = ", ".join(_STEMMERS)
-            raise InputError(f'there is no stemmer for "{language}". Use one of: {known}.')
-        words, found = list(map(self._index.rule.fold, words)), []
+def _no_stems_yet(_: OpenIndex) -> dict[tuple[str, str], dict[str, list[str]]]:
+    """Return an index's empty cache of `_words_by_stem`, for each language and first letter."""
+    return {}
+
+
+def _words_by_stem(index: OpenIndex, letter: str, stems_of: Stemmer) -> dict[str, list[str]]:
+    """Return, by their stems, the words that start with a letter or its accented forms."""
+    dictionary, by_stem = index.dictionary, defaultdict(list)
+    accented = (each for each in map(chr, range(0xC0, 0x2000)) if _unaccented(each) == letter)
+    for first, last in dictionary.spans(list({letter, *accented})):
+        words = dictionary.vocabulary(index.present(first, last)).words
         for word, stem in zip(words, stems_of(words), strict=True):
-            # A stemmer may take the accent off a word's first letter, but otherwise leaves it.
-            base = _unaccented(word[:1])
-            if word and (language, base) not in self._by_stem:
-                self._by_stem[language, base] = self._stemmed(base, stems_of)
-            found.append(frozenset([word, *self._by_stem.get((language, base), {}).get(stem, ())]))
-        return found
-
-    def _stemmed(self, base: str, stems_of: Stemmer) -> dict[str, list[str]]:
-        """Return, by their stems, the words that start with a letter or its accented forms."""
-        dictionary, by_stem = self._index.dictionary, defaultdict(list)
-        accented = (each for each in map(chr, range(0xC0, 0x2000)) if _unaccented(each) == base)
-        for first, last in dictionary.spans(list({base, *accented} - {"\n"})):
-            words = dictionary.vocabulary(self._index.present(first, last)).words
-            for word, stem in zip(words, stems_of(words), strict=True):
-                by_stem[stem].append(word)
-        return by_stem
+            by_stem[stem].append(word)
+    return by_stem
 
 
 def _unaccented(letter: str) -> str:

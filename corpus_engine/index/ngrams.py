@@ -1,7 +1,8 @@
 """Lists the texts that fill a pattern, with their exact counts."""
 
+from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,20 +11,24 @@ from corpus_engine.errors import InputError, QueryError
 from corpus_engine.index import counting
 from corpus_engine.index.executors import cores, on_threads
 from corpus_engine.index.open_index import OpenIndex
-from corpus_engine.index.phrase_counts import frequent_bigrams
 from corpus_engine.index.term_dictionary import FREQUENT, TermDictionary
-from corpus_engine.kernels import context_windows as kernels
+from corpus_engine.kernels import ngram_table as kernels
 from corpus_engine.kernels.intrinsics import I32, I64
+from corpus_engine.kernels.ngram_table import PARTITIONS
+from corpus_engine.kernels.phrase_counts import COUNT_BITS, TABLE_HEADER
+from corpus_engine.kernels.runtime import NULL, GaveUp
 from corpus_engine.query import spell, tree
 
 TABLE_BYTES = 200 << 20
 """The most that one thread's hash table takes. More n-grams are counted in several passes."""
 MOST_BYTES = 1_500_000_000
 """The size of the longest list, before it is sorted."""
-_FEW_MATCHES = 500_000
-_SPARE_SHARES = 100
+FEW_MATCHES = 500_000
+"""So many matches are counted in one pass, on the caller's thread."""
+_SPARE_PARTITIONS = 100
 
 Rows = NDArray[Any]
+"""A structured array of `_row_type`."""
 
 
 class NGrams(NamedTuple):
@@ -36,6 +41,7 @@ class NGrams(NamedTuple):
     documents: I32
 
     def part(self, rows: slice) -> "NGrams":
+        """Return some consecutive rows."""
         return NGrams(
             self.dictionary, self.words[rows], self.occurrences[rows], self.documents[rows]
         )
@@ -48,17 +54,21 @@ class NGrams(NamedTuple):
 
     def spelled(self) -> tuple[list[str], NDArray[Any]]:
         """Return the distinct words, and `words` as places in that list."""
-        words, dictionary = self.words, self.dictionary
-        numbers: NDArray[Any]
-        places: NDArray[Any]
-        if 16 * words.size < dictionary.words:
-            numbers, places = np.unique(words, return_inverse=True)
-        else:
-            is_used = np.zeros(dictionary.words, bool)
-            is_used[words] = True
-            numbers, places = np.flatnonzero(is_used), (is_used.cumsum(dtype=np.int32) - 1)[words]
-        entries = dictionary.numbered(numbers.astype(np.int64))
-        return dictionary.vocabulary(entries).words, places.reshape(words.shape)
+        return _spell(self.dictionary, self.words)
+
+
+def _spell(dictionary: TermDictionary, words: NDArray[Any]) -> tuple[list[str], NDArray[Any]]:
+    """Return the distinct words among some dictionary numbers, and each number's place in them."""
+    numbers: NDArray[Any]
+    places: NDArray[Any]
+    if 16 * words.size < dictionary.words:
+        numbers, places = np.unique(words, return_inverse=True)
+    else:  # A table of the whole dictionary is quicker than sorting so many.
+        is_used = np.zeros(dictionary.words, bool)
+        is_used[words] = True
+        numbers, places = np.flatnonzero(is_used), (is_used.cumsum(dtype=np.int32) - 1)[words]
+    entries = dictionary.numbered(numbers.astype(np.int64))
+    return dictionary.vocabulary(entries).words, places.reshape(words.shape)
 
 
 def list_ngrams(index: OpenIndex, pattern: tree.Node, limit: int = 0) -> NGrams:
@@ -68,16 +78,16 @@ def list_ngrams(index: OpenIndex, pattern: tree.Node, limit: int = 0) -> NGrams:
     if slots == ((), ()) and limit:
         rows = _from_stored_bigrams(index, limit)
     if rows is None:
-        rows = _tallied(index, pattern, slots, limit)
+        rows = _from_token_stream(index, pattern, slots, limit)
     rows = rows.take(_order(rows)[: limit or None])
     return NGrams(index.dictionary, rows["words"], rows["occurrences"], rows["documents"])
 
 
 def _slots(index: OpenIndex, pattern: tree.Node) -> tuple[tree.Slot, ...]:
-    choices = tree.alternatives(pattern)
-    tokens = tuple(each for each in choices if isinstance(each, tree.Word | tree.Prefix))
-    if len(tokens) == len(choices):
-        return (tokens,)
+    """Return what may stand at each place of a pattern, or raise if the query is not one."""
+    slot, others = tree.split_alternatives(pattern)
+    if not others:
+        return (slot,)
     if not isinstance(pattern, tree.Phrase | tree.Pattern):
         raise QueryError(
             f"{spell(pattern, index.rule)} is not one pattern. A pattern is a phrase in double "
@@ -87,12 +97,13 @@ def _slots(index: OpenIndex, pattern: tree.Node) -> tuple[tree.Slot, ...]:
 
 
 def _row_type(length: int) -> np.dtype[Any]:
-    """The layout of `kernels.NGramTable.rows`."""
+    """Return the dtype of `kernels.NGramTable.rows`, for n-grams of so many words."""
     counts = [("occurrences", np.int64), ("documents", np.int32), ("latest", np.int32)]
     return np.dtype([*counts, ("words", np.int32, (length,))], align=True)
 
 
 def _rows(words: NDArray[Any], occurrences: I64, documents: I64) -> Rows:
+    """Return the rows of those n-grams that occur."""
     rows = np.zeros(len(words), _row_type(words.shape[1]))
     rows["words"], rows["occurrences"], rows["documents"] = words, occurrences, documents
     return rows[occurrences > 0]
@@ -116,41 +127,81 @@ def _from_dictionary(index: OpenIndex, slot: tree.Slot, limit: int) -> Rows:
 
 def _from_stored_bigrams(index: OpenIndex, limit: int) -> Rows | None:
     """Return rows that include the commonest bigrams, or None if too few of them are stored."""
-    stored = frequent_bigrams(index)
-    if stored is None or len(stored[0]) < limit:
+    if index.is_sliced or not index.has_streams:
         return None
-    *words, floor = stored
-    phrases = list(map(tree.Phrase, zip(*words, strict=True)))
+    numbers, floor = frequent_bigrams(index)
+    if len(numbers) < limit:
+        return None
+    words, places = _spell(index.dictionary, numbers)
+    phrases = [tree.Phrase((words[first], words[second])) for first, second in places.tolist()]
     occurrences = counting.count_queries(index, 1, phrases, None)
-    least = np.sort(occurrences)[-limit]
-    if least < floor:
+    if (least := np.sort(occurrences)[-limit]) < floor:
         return None
-    best = np.flatnonzero(occurrences >= least).tolist()
-    numbers = [index.dictionary.find([side[at] for at in best])["number"] for side in words]
-    documents = counting.count_queries(index, 0, [phrases[at] for at in best], None)
-    return _rows(np.column_stack(numbers), occurrences[best], documents)
+    best = np.flatnonzero(occurrences >= least)
+    documents = counting.count_queries(index, 0, [phrases[at] for at in best.tolist()], None)
+    return _rows(numbers[best], occurrences[best], documents)
 
 
-def _tallied(
+def frequent_bigrams(index: OpenIndex) -> tuple[I64, int]:
+    """Return some of the bigrams that shards store, as rows of two words' numbers, and a floor.
+
+    Every bigram that occurs at least as often as the floor is among them.
+    """
+    found, floor = [], 1
+    for number, shard in enumerate(index.shards):
+        table = shard.array("bigrams")
+        words, least = table[:TABLE_HEADER].tolist()
+        rows = table[TABLE_HEADER + words :][: words + 1]
+        occurrences = table[rows[0] :] >> COUNT_BITS & (1 << COUNT_BITS) - 1
+        places = rows[0] + np.flatnonzero(occurrences > least)
+        numbers = index.dictionary.file.array(f"numbers {number}", np.int32, 0, words).astype(int)
+        firsts, seconds = rows.searchsorted(places, "right") - 1, table[places] >> 2 * COUNT_BITS
+        found.append(numbers[firsts] << 32 | numbers[seconds])
+        floor += least
+    return np.column_stack(np.divmod(np.unique(np.concatenate(found)), 1 << 32)), floor
+
+
+def _from_token_stream(
     index: OpenIndex, pattern: tree.Node, slots: tuple[tree.Slot, ...], limit: int
 ) -> Rows:
-    """Count a pattern's matches in the token stream."""
+    """Return rows that include the `limit` commonest, by counting a pattern's matches."""
     counter = _NGramCounter(index, pattern if any(slots) else None, len(slots))
     open_slots = sum(len(slot) != 1 or type(slot[0]) is tree.Prefix for slot in slots)
-    if counter.matches <= _FEW_MATCHES:
+    if counter.matches <= FEW_MATCHES:
         # One slot's fillers repeat, and a smaller table stays in the processor's cache.
         most = counter.matches // 3 + 2000 if open_slots == 1 else counter.matches
         return counter.count(limit, 0, min(counter.matches, most))
     # In a large corpus, about a fifth of the bigrams and over half of the trigrams are new.
     distinct = int(counter.matches * min(1, 0.05 + 0.17 * max(open_slots - 1, 0) ** 2))
-    if 0 < limit < kernels.SHARES // 8 and open_slots > 1:
-        # Counts by hash alone show, in one pass, the few shares in which the commonest can be.
-        kept = 2 * limit + _SPARE_SHARES
+    if 0 < limit < PARTITIONS // 8 and open_slots > 1:
+        # Counts by hash alone show, in one pass, the few partitions in which the commonest can be.
+        kept = 2 * limit + _SPARE_PARTITIONS
         floor = int(np.partition(counter.sketch(), -kept)[-kept])
-        rows = counter.count(limit, floor, distinct * kept // kernels.SHARES + 2 * kept)
+        rows = counter.count(limit, floor, distinct * kept // PARTITIONS + 2 * kept)
         if floor <= 1 or np.count_nonzero(rows["occurrences"] >= floor) >= limit:
             return rows
     return counter.count(limit, 0, distinct)
+
+
+class _Pass(NamedTuple):
+    """One pass over the matches, for the partitions from `low` up to `high`."""
+
+    low: int
+    high: int
+    slots: int
+    """The size of its hash table."""
+
+    def retries(self, most_slots: int) -> list["_Pass"]:
+        """Return the passes that replace this one after its table has overflowed."""
+        if 4 * self.slots <= most_slots:
+            return [self._replace(slots=4 * self.slots)]
+        return _split_partitions(self.low, self.high, 2, most_slots)
+
+
+def _split_partitions(low: int, high: int, count: int, slots: int) -> list[_Pass]:
+    """Return `count` passes that share out a range of partitions evenly."""
+    ends = (low + (high - low) * part // count for part in range(count + 1))
+    return [_Pass(start, end, slots) for start, end in pairwise(ends)]
 
 
 class _NGramCounter:
@@ -158,88 +209,92 @@ class _NGramCounter:
 
     def __init__(self, index: OpenIndex, pattern: tree.Node | None, length: int) -> None:
         self._index, self._pattern, self._length = index, pattern, length
-        self._sketch, self._stop = np.zeros(kernels.SHARES, np.int64), np.zeros(1, np.int64)
+        self._sketch, self._stop = np.zeros(PARTITIONS, np.int64), np.zeros(1, np.int64)
+        self._row_type = _row_type(length)
+        self._most_slots = max(TABLE_BYTES // self._row_type.itemsize, 16)
         self.matches = 0 if pattern else index.tokens
-        self._held: dict[int, I32] = {}
+        self._held_starts: dict[int, I32] = {}
         for number, starts, _ in counting.find_matches(index, pattern) if pattern else ():
             self.matches += len(starts)
-            if 4 * self.matches < TABLE_BYTES:
-                self._held[number] = starts
-        self._threads = cores() if self.matches > _FEW_MATCHES else 1
+            if starts.itemsize * self.matches < TABLE_BYTES:
+                self._held_starts[number] = starts
+        self._threads = cores() if self.matches > FEW_MATCHES else 1
 
     def sketch(self) -> I64:
-        """Return the occurrences of each share."""
-        self._run([(*each, 0) for each in _shares(self._threads)], kernels.SKETCHING, 0)
+        """Return the occurrences of each partition."""
+        self._run_together(_split_partitions(0, PARTITIONS, self._threads, 0), kernels.SKETCHING, 0)
         return self._sketch
 
     def count(self, limit: int, floor: int, expected: int) -> Rows:
-        """Count in as many passes as keep each table small, given a guess at the rows."""
-        row_type, threads = _row_type(self._length), self._threads
-        most_slots = max(TABLE_BYTES // row_type.itemsize, 16)
-
-        def tables(first_share: int, rows: int) -> list[tuple[int, int, int]]:
-            passes = threads * (1 + 3 * rows // (2 * threads * most_slots))
-            slots = min(most_slots, 16 + 2 * rows // passes)
-            return [(*each, slots) for each in _shares(passes, first_share)]
-
-        waiting, found, is_first = tables(0, expected), [np.empty(0, row_type)], True
+        """Return the rows of the partitions that reach `floor`, given a guess at their number."""
+        waiting, found = self._plan_passes(0, expected), [np.empty(0, self._row_type)]
+        is_first = True
         while waiting:
-            running, waiting = waiting[:threads], waiting[threads:]
-            for (low, high, slots), rows in zip(
-                running, self._run(running, floor, limit), strict=True
-            ):
-                if rows is not None:
-                    found.append(rows)
-                elif 4 * slots <= most_slots:
-                    waiting.append((low, high, 4 * slots))
+            running, waiting = waiting[: self._threads], waiting[self._threads :]
+            for each, rows in zip(running, self._run_together(running, floor, limit), strict=True):
+                if rows is None:
+                    waiting += each.retries(self._most_slots)
+                    is_first = False
                 else:
-                    middle = (low + high) // 2
-                    waiting += [(low, middle, most_slots), (middle, high, most_slots)]
+                    found.append(rows)
             if limit:
                 found = [_commonest(np.concatenate(found), limit)]
             total = sum(map(len, found))
-            if is_first and not limit and waiting and len(found) == threads + 1:
-                # Shares are filled evenly, so the first ones tell how long the whole list is.
-                done = running[-1][1]
-                to_come = total * (kernels.SHARES - done) // done
-                waiting, total = tables(done, to_come), total + to_come
+            if is_first and waiting and not limit:
+                # Partitions fill evenly, so the first ones tell how long the whole list is.
+                done = running[-1].high
+                to_come = total * (PARTITIONS - done) // done
+                waiting, total = self._plan_passes(done, to_come), total + to_come
             is_first = False
-            if total * row_type.itemsize > MOST_BYTES:
+            if total > (most := MOST_BYTES // self._row_type.itemsize):
                 raise InputError(
-                    f"the pattern matches over {MOST_BYTES // row_type.itemsize:,} different "
-                    "texts, too many to hold. Ask for the commonest, as with `limit=1000000`."
+                    f"the pattern matches over {most:,} different texts, too many to hold. "
+                    "Ask for the commonest, as with `limit=1000000`."
                 )
         return np.concatenate(found)
 
-    def _run(self, tables: list[tuple[int, int, int]], floor: int, limit: int) -> list[Rows | None]:
-        def run(table: tuple[int, int, int]) -> Rows | None:
-            rows = self._pass(*table, floor)
-            return None if rows is None else _commonest(rows, limit).copy()
+    def _plan_passes(self, first: int, rows: int) -> list[_Pass]:
+        """Return enough passes for so many rows in the partitions from `first` on."""
+        count = self._threads * (1 + 3 * rows // (2 * self._threads * self._most_slots))
+        slots = min(self._most_slots, 16 + 2 * rows // count)
+        return _split_partitions(first, PARTITIONS, count, slots)
 
-        return on_threads(run, tables, self._stop if self.matches > _FEW_MATCHES else None)
+    def _run_together(self, passes: list[_Pass], floor: int, limit: int) -> list[Rows | None]:
+        """Run some passes, each on a thread, and return their rows."""
+        stop = self._stop if self.matches > FEW_MATCHES else None
+        return on_threads(partial(self._run, floor, limit), passes, stop)
 
-    def _pass(self, low: int, high: int, slots: int, floor: int) -> Rows | None:
-        """Count some shares in a table of `slots` rows, or return None if they overflow it."""
-        index, length, rows = self._index, self._length, np.zeros(slots, _row_type(self._length))
-        table = rows.view(np.int32), slots, rows.itemsize // 4, length
-        words = np.empty((kernels.QUEUE + 1) * (length + 1), np.int32)
-        used, queue = np.zeros(1, np.int64), np.empty(3 * kernels.QUEUE + 3, np.int64)
-        tally = kernels.NGramTable(*table, low, high, self._sketch, floor, used, words, queue)
+    def _run(self, floor: int, limit: int, one: _Pass) -> Rows | None:
+        """Return the `limit` commonest rows of a pass, or None if they overflow its table."""
+        index, length, rows = self._index, self._length, np.zeros(one.slots, self._row_type)
+        table = kernels.NGramTable(
+            rows=rows.view(np.int32),
+            width=rows.itemsize // 4,
+            length=length,
+            sketch=self._sketch,
+            floor=floor,
+            used=np.zeros(1, np.int64),
+            words=np.empty((kernels.QUEUE + 1) * (length + 1), np.int32),
+            queue=cast(Any, np.empty((kernels.QUEUE + 1, 3), np.int64)),
+            **one._asdict(),
+        )
         for number, shard in enumerate(index.layout(0).shards):
-            starts = self._held.get(number, words[:0])
-            if self._pattern and number not in self._held:
-                ((_, starts, _),) = counting.find_matches(index, self._pattern, [number])
-            count = len(starts) if self._pattern else kernels.EVERYWHERE
-            first, stream = int(index.first_documents[number]), index.streams[number]
-            if self._stop[0] or kernels.tally_ngrams(shard, stream, first, starts, count, tally):
+            if self._stop[0]:
                 return None
-        return rows[: kernels.compact(tally)]
+            starts, count = self._starts_in(number)
+            try:
+                kernels.tally_ngrams(shard, index.streams[number], starts, count, table)
+            except GaveUp:
+                return None
+        return _commonest(rows[: kernels.compact(table)], limit).copy()
 
-
-def _shares(parts: int, first: int = 0) -> list[tuple[int, int]]:
-    """Cut the shares from `first` on into so many ranges."""
-    ends = (first + (kernels.SHARES - first) * part // parts for part in range(parts + 1))
-    return list(pairwise(ends))
+    def _starts_in(self, shard: int) -> tuple[I32, int]:
+        """Return the starts of a shard's matches and their number, as the kernel takes them."""
+        if not self._pattern:
+            return NULL, kernels.EVERYWHERE
+        if (starts := self._held_starts.get(shard)) is None:
+            ((_, starts, _),) = counting.find_matches(self._index, self._pattern, [shard])
+        return starts, len(starts)
 
 
 def _commonest(rows: Rows, limit: int) -> Rows:

@@ -1,15 +1,16 @@
 """An index's open files as the kernels see them, and the documents that a slice keeps."""
 
 import threading
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus_engine.array_files import ArrayFile, Sections, temporary_arrays
+from corpus_engine.array_files import ArrayFile, temporary_arrays
 from corpus_engine.errors import SourceError
 from corpus_engine.index.executors import cores, on_threads, round_robin
 from corpus_engine.index.format import (
@@ -22,40 +23,33 @@ from corpus_engine.index.format import (
     rule_of,
 )
 from corpus_engine.index.term_dictionary import Entries, TermDictionary, most_frequent
-from corpus_engine.kernels import dictionary, postings, runtime, token_stream
+from corpus_engine.kernels import postings, runtime
 from corpus_engine.kernels.checksums import SMALL_BLOCKS
+from corpus_engine.kernels.execution import Target
 from corpus_engine.kernels.intrinsics import I32, I64
+from corpus_engine.kernels.runtime import NULL, RowTable
+from corpus_engine.kernels.token_stream import TokenStream, stream_sections
 
 if TYPE_CHECKING:
     from corpus_engine.index.documents import Documents
 
 Mask = NDArray[np.bool_]
+Derived = TypeVar("Derived")
 
 _MOST_LAYOUTS = 4
 _WORDS_AT_A_TIME = 1 << 20
 _FEW_OCCURRENCES = 200_000
 
 
-class ShardTable(NamedTuple):
+class Layout(NamedTuple):
     """All shards, cut into one kind of unit."""
 
     shards: Any
-    """A row of integers for each, which a kernel reads as a `postings.Shard`."""
+    """A `RowTable` of `postings.Shard`."""
+    target: Any
+    """A `RowTable` of one `execution.Target`."""
     total: int
     """The units in the slice."""
-
-
-class _Owning(np.ndarray[Any, Any]):
-    """A table of addresses, which keeps alive what they point to."""
-
-    targets: list[Any]
-
-
-def _table(rows: list[Any]) -> Any:
-    """Return NamedTuples laid end to end, as a kernel reads a `list` of them."""
-    table = np.array([runtime.flatten(row) for row in rows], np.int64).view(_Owning)
-    table.targets = rows
-    return table
 
 
 class _Files:
@@ -72,7 +66,9 @@ class _Files:
             store.verify_once(files_of(manifest))
         self.dictionary = TermDictionary(dictionary_file)
         self.tokens = [shard["tokens"] for shard in manifest["shards"]]
-        self.checked_regions = [_flags(count, postings.REGION_BITS) for count in self.tokens]
+        self.checked_regions = [
+            np.zeros((n >> postings.REGION_BITS) + 1, np.uint8) for n in self.tokens
+        ]
         self.made_streams: list[ArrayFile] = []
         self.making_streams = threading.Lock()
 
@@ -92,7 +88,8 @@ class OpenIndex:
         """Whether `streams` is stored, and need not be made from the postings."""
         self.most_tokens = max(files.tokens)
         self.first_documents = np.cumsum([0, *(s["documents"] for s in self.manifest["shards"])])
-        self._layouts: dict[int, ShardTable] = {}
+        self._layouts: dict[int, Layout] = {}
+        self._derived: dict[Any, Any] = {}
         self.ranks = files.ranks
         """In format 1, each token's place among the frequent words, from 1, or else 0."""
 
@@ -117,7 +114,7 @@ class OpenIndex:
         bits = None if self.kept is None else np.packbits(self.kept)
         is_stored = isinstance(self.store, Folder)
         manifest = {"fingerprint": self.manifest["fingerprint"]} if is_stored else self.manifest
-        return _reopened, (self.store, manifest, bits)
+        return _unpickle, (self.store, manifest, bits)
 
     def restricted(self, kept: Mask) -> "OpenIndex":
         """Return the slice of those documents that are also true in `kept`."""
@@ -125,20 +122,24 @@ class OpenIndex:
 
     @cached_property
     def documents(self) -> int:
+        """The number of documents in the slice."""
         return self.manifest["documents"] if self.kept is None else int(self.kept.sum())
 
     @cached_property
     def tokens(self) -> int:
+        """The number of tokens in the slice."""
         return self.manifest["tokens"] if self.kept is None else int(self.lengths().sum())
 
     @cached_property
     def fingerprint(self) -> str:
+        """The fingerprint that an index of just the slice's documents would have."""
         if self.kept is None:
             return self.manifest["fingerprint"]
         return fingerprint(self.rule, [self.digests()[self.kept]])
 
     @cached_property
     def stored_fields(self) -> "Documents":
+        """The reader of the documents' ids, titles, URLs and texts."""
         from corpus_engine.index.documents import Documents
 
         return Documents(self.shards, self.first_documents, self.has_text)
@@ -174,33 +175,40 @@ class OpenIndex:
             return np.ones(self.manifest["documents"], np.int64)
         return -(-self._stored_lengths() // passage)
 
-    def layout(self, passage: int) -> ShardTable:
+    def layout(self, passage: int) -> Layout:
         """Return the shards in passages of that many tokens, or in documents for 0."""
         if (found := self._layouts.get(passage)) is None:
             rows = [self._shard(number, passage) for number in range(len(self.shards))]
-            kept = sum(row.kept_units for row in rows)
-            found = ShardTable(_table(rows), kept)
+            shards, tokens = RowTable.of(rows), self.manifest["tokens"]
+            target = Target(self.dictionary.tables, shards, len(rows), tokens, self.is_sliced)
+            found = Layout(shards, RowTable.of([target]), sum(row.kept_units for row in rows))
             self._layouts = dict([*self._layouts.items(), (passage, found)][-_MOST_LAYOUTS:])
         return found
+
+    def derived(self, make: Callable[["OpenIndex"], Derived]) -> Derived:
+        """Return `make(self)`, which is called once and then kept for as long as this index."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        return self._derived[make]
 
     def counted(self, entries: Entries) -> Entries:
         """Return dictionary entries with their documents and occurrences in the slice."""
         if self.kept is None:
             return entries
-        shards, stop = self.layout(0).shards, np.zeros(1, np.int64)
+        shards = self.layout(0).shards
 
-        def count(share: range) -> I64:
+        def count(share: Iterable[int]) -> I64:
             cursors, words = self.dictionary.cursors(entries["addresses"]), len(entries)
             spare, sums = np.empty(self.most_tokens, np.int32), np.zeros((2, words), np.int64)
-            for number in (number for number in share if not stop[0]):
-                postings.count_in_slice(shards[number], number, cursors, words, spare, *sums)
+            for number in share:
+                postings.count_in_slice(shards[number], cursors, words, spare, *sums)
             return sums
 
         counted = entries.copy()
         if entries["occurrences"].sum() < _FEW_OCCURRENCES:
             sums = count(range(len(shards)))
         else:
-            sums = np.sum(on_threads(count, round_robin(len(shards), cores()), stop), axis=0)
+            sums = np.sum(self._map_shards(count), axis=0)
         counted["documents"], counted["occurrences"] = sums
         return counted
 
@@ -216,23 +224,23 @@ class OpenIndex:
 
     @property
     def words(self) -> int:
+        """The number of distinct words in the slice."""
         return self.dictionary.words if self.kept is None else self._sliced_words[1]
 
     @cached_property
     def streams(self) -> Any:
-        """A row for each shard, which a kernel reads as a `token_stream.TokenStream`."""
+        """A `RowTable` of each shard's `TokenStream`, made from the postings if none is stored."""
         rows, words = [], self.dictionary.file
-        files = self.shards if self.has_streams else self._made_streams()
-        for number, (file, tokens) in enumerate(zip(files, self._files.tokens, strict=True)):
+        for number, file in enumerate(self.shards if self.has_streams else self._made_streams()):
             holder, name = (words, f"numbers {number}") if self.has_streams else (file, "numbers")
-            arrays: Any = file.addresses("codes", "rare", "rare_before") + holder.addresses(name)
-            checked = _flags(tokens, token_stream.REGION_BITS)
-            rest = holder.size(name) // 4, tokens, checked, file.address, holder.address
-            rows.append(token_stream.TokenStream(*arrays, *rest))  # type: ignore[call-arg]
-        return _table(rows)
+            arrays = file.addresses("codes", "rare", "rare_before") + holder.addresses(name)
+            size = holder.size(name) // 4
+            rows.append(TokenStream._make([*arrays, size, file.address, holder.address]))
+        return RowTable.of(rows)
 
     @cached_property
     def _kept_numbers(self) -> I64:
+        """The stored numbers of the slice's documents."""
         return np.flatnonzero(self.kept)  # type: ignore[arg-type]
 
     @cached_property
@@ -246,86 +254,78 @@ class OpenIndex:
         return best, count
 
     def _stored_lengths(self) -> I64:
+        """Return the number of tokens in each stored document, in the slice or not."""
         starts = (shard.array("starts", np.int32) for shard in self.shards)
         return np.concatenate([np.diff(each) for each in starts], dtype=np.int64)
 
     def _shard(self, number: int, passage: int) -> postings.Shard:
-        """Return one row of a layout."""
+        """Return one shard as the kernels read it, in passages or in documents for 0."""
         file, (first, end) = self.shards[number], self.first_documents[number : number + 2].tolist()
-        nothing: Any = 0
         unit_counts: I32 | int = 1
-        units, first_units = end - first, nothing
+        units, first_units = end - first, NULL
         if passage:
             unit_counts = -(-np.diff(file.array("starts", np.int32)) // passage)
             first_units = np.append(np.int32(0), np.cumsum(unit_counts, dtype=np.int32))
             units = int(first_units[-1])
-        kept_units, unit_mask, document_mask = units, nothing, nothing
+        kept_units, unit_mask, document_mask = units, NULL, NULL
         if self.kept is not None:
             kept = np.repeat(self.kept[first:end], unit_counts)
             kept_units = int(np.count_nonzero(kept))
             unit_mask, document_mask = _bitmap(kept), _bitmap(self.kept[first:end])
-        arrays: Any = file.addresses("records", "positions", "starts", "landmarks")
-        bigrams: Any = file.addresses("bigrams")[0] if "bigrams" in file.names else 0
         return postings.Shard(  # type: ignore[misc]
-            *arrays,
+            *file.addresses("records", "positions", "starts", "landmarks"),
+            bigrams=file.addresses("bigrams")[0] if "bigrams" in file.names else NULL,
+            number=number,
             tokens=self._files.tokens[number],
             documents=end - first,
+            first_document=first,
             passage=passage,
             first_units=first_units,
             units=units,
             kept_units=kept_units,
             unit_mask=unit_mask,
             document_mask=document_mask,
-            bigrams=bigrams,
-            bigrams_size=file.size("bigrams"),
             file=file.address,
             checked_regions=self._files.checked_regions[number],
         )
 
     def _made_streams(self) -> list[ArrayFile]:
-        """Streams made from the postings, in temporary files that all slices share."""
+        """Return streams made from the postings, in temporary files that all slices share."""
         with self._files.making_streams:
             if not self._files.made_streams:
                 words = self.dictionary.numbered(np.arange(self.dictionary.words))
                 numbers = np.argsort(-words["occurrences"], kind="stable").astype(np.int32)
-                addresses, stop = words["addresses"][numbers], np.zeros(1, np.int64)
-
-                def make(share: range) -> dict[int, ArrayFile]:
-                    cursors = self.dictionary.cursors(addresses)
-                    return {n: self._made_stream(n, numbers, cursors) for n in share if not stop[0]}
-
-                shares = on_threads(make, round_robin(len(self.shards), cores()), stop)
-                made = {number: file for share in shares for number, file in share.items()}
+                make = partial(self._make_streams, numbers, words["addresses"][numbers])
+                made = dict(chain.from_iterable(self._map_shards(make)))
                 self._files.made_streams = [made[number] for number in sorted(made)]
         return self._files.made_streams
 
-    def _made_stream(self, shard: int, numbers: I32, cursors: dictionary.Cursors) -> ArrayFile:
-        offsets = np.empty(len(numbers), np.int64)
-        dictionary.locate_all(cursors, len(numbers), shard, offsets)
-        numbers, offsets = numbers[offsets >= 0], offsets[offsets >= 0]
-        spare, ids = np.empty((2, self._files.tokens[shard]), np.int32)
-        postings.uninvert(self.layout(0).shards[shard], offsets, len(offsets), spare, ids)
-        return temporary_arrays([*stream_sections(ids), ("numbers", numbers)], SMALL_BLOCKS)
+    def _make_streams(
+        self, numbers: I32, addresses: I64, shards: Iterable[int]
+    ) -> list[tuple[int, ArrayFile]]:
+        """Return some shards' numbers and streams, given all words by falling frequency."""
+        cursors, present, made = self.dictionary.cursors(addresses), np.empty_like(numbers), []
+        for number in shards:
+            shard = self.layout(0).shards[number]
+            spare, ids = np.empty((2, self._files.tokens[number]), np.int32)
+            count = postings.uninvert(shard, cursors, len(numbers), spare, ids, present)
+            sections = [*stream_sections(ids), ("numbers", numbers[present[:count]])]
+            made.append((number, temporary_arrays(sections, SMALL_BLOCKS)))
+        return made
 
-
-def stream_sections(ids: I32) -> Sections:
-    """Return the arrays of a `token_stream.TokenStream` that holds these ids."""
-    codes, rare = np.empty(len(ids), np.uint16), np.empty(len(ids) + 1, np.int32)
-    rare_before = np.empty((len(ids) - 1 >> token_stream.GROUP_BITS) + 2, np.int32)
-    count = token_stream.encode_ids(ids, len(ids), codes, rare, rare_before)
-    return [("codes", codes), ("rare", rare[:count]), ("rare_before", rare_before)]
-
-
-def _flags(tokens: int, region_bits: int) -> NDArray[np.uint8]:
-    return np.zeros((tokens >> region_bits) + 1, np.uint8)
+    def _map_shards(self, function: Callable[[Iterable[int]], Derived]) -> list[Derived]:
+        """Call a function on a thread for each core, with that core's ascending shard numbers."""
+        stop, shares = np.zeros(1, np.int64), round_robin(len(self.shards), cores())
+        return on_threads(lambda share: function(n for n in share if not stop[0]), shares, stop)
 
 
 def _bitmap(mask: Mask) -> I64:
+    """Return a mask as the kernels' bitmap, of 64 places to a number."""
     padded = np.append(mask, np.zeros(64 - len(mask) % 64, bool))
     return np.packbits(padded, bitorder="little").view(np.int64)
 
 
-def _reopened(store: Store, manifest: Manifest, bits: NDArray[np.uint8] | None) -> OpenIndex:
+def _unpickle(store: Store, manifest: Manifest, bits: NDArray[np.uint8] | None) -> OpenIndex:
     """Unpickle an index, whose slice is `bits`. One on disk is opened again, and not copied."""
     if isinstance(store, Folder):
         index = OpenIndex.at(store.path)

@@ -56,7 +56,6 @@ class Index(TextSource):
         self.token_rule, self.fields = contents.rule, contents.manifest.get("fields", [])
         self.fingerprint, self.has_text = contents.fingerprint, contents.has_text
         self.documents, self.tokens = contents.documents, contents.tokens
-        self._stems = languages.Stems(contents)
         store = contents.store
         self.folder = self.location = store.path if isinstance(store, Folder) else None
 
@@ -200,22 +199,22 @@ class Index(TextSource):
 
     def postings(self, word: str) -> tuple[I64, I64]:
         """Return the numbers of the documents that hold a token, and how often each does."""
-        found = occurrences(self.contents, _as_key(word), places=False)
+        found = occurrences(self.contents, word, places=False)
         return self.contents.slice_documents(found.documents), np.diff(found.ends, prepend=0)
 
     def places(self, word: str) -> I64:
         """Return the place in its document of each occurrence of a token, in corpus order."""
-        return occurrences(self.contents, _as_key(word), places=True).places
+        return occurrences(self.contents, word, places=True).places
 
     def word_counts(self, words: Iterable[str]) -> Vocabulary:
         """Return the occurrences and documents of tokens, taken as they are spelled."""
         batch = as_batch(words)
-        entries = self.contents.counted(self.contents.dictionary.find(list(map(_as_key, batch))))
+        entries = self.contents.counted(self.contents.dictionary.find(batch))
         return Vocabulary(batch, entries["occurrences"], entries["documents"])
 
     def vocabulary(self, prefix: str = "") -> Vocabulary:
         dictionary = self.contents.dictionary
-        ((first, last),) = dictionary.spans([_as_key(self.token_rule.fold(prefix))])
+        ((first, last),) = dictionary.spans([self.token_rule.fold(prefix)])
         return dictionary.vocabulary(self.contents.present(first, last))
 
     def frequent_words(self) -> Vocabulary:
@@ -235,15 +234,10 @@ class Index(TextSource):
         return contexts_of(self.contents, as_batch(terms), window, sample)
 
     def stemmed_forms(self, words: Sequence[str], language: str) -> list[frozenset[str]]:
-        return self._stems.forms(as_batch(words), language)
+        return languages.stemmed_forms(self.contents, as_batch(words), language)
 
     def as_whoosh(self) -> "whoosh.index.Index":
         """Return this index for Whoosh's own searchers, weightings, highlighters and correctors."""
         from corpus_engine.whoosh.view import as_whoosh
 
         return as_whoosh(self.with_unit(DOCUMENT))
-
-
-def _as_key(word: str) -> str:
-    """Return a word for the dictionary, which takes one a line. No token has either character."""
-    return word.replace("\n", " ")

@@ -1,22 +1,25 @@
 """Working memory for the kernels, kept between calls because fresh pages are slow to touch."""
 
 import mmap
+import struct
 import sys
 from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corpus_engine.kernels import execution, runtime
 from corpus_engine.kernels.intrinsics import SLACK, U8
-from corpus_engine.kernels.sets import Scratch
+from corpus_engine.kernels.lists import Scratch
 
-ARENA_BYTES = 128 << 20
-"""The arena that a thread starts with. One that had to be larger is not kept."""
-_LISTS = 7
+_LISTS, _BITMAPS = 7, 2
+"""How many of each a `Scratch` starts with."""
 _HUGE_PAGE = 2 << 20
+_REQUEST = struct.Struct(f"{len(execution.Request._fields)}q")
 
 
 class Workspace:
@@ -24,53 +27,71 @@ class Workspace:
 
     def __init__(self, tokens: int, arena_bytes: int) -> None:
         lists = _zeros(4 * _LISTS * (tokens + SLACK)).view(np.int32).reshape(_LISTS, -1)
-        bitmaps = _zeros(16 * (tokens // 64 + 4)).view(np.int64).reshape(2, -1)
-        arena = _zeros(arena_bytes + 64 & ~7, _HUGE_PAGE)
-        self.tokens, self.arena, self.words = tokens, arena, arena.view(np.int64)
-        self.used, self.result, self._never = np.zeros((3, 1), np.int64)
-        self.never_address = self._never.ctypes.data
-        """The address of a stop flag that is never set."""
-        self.scratch = Scratch(*lists, *bitmaps, arena, arena_bytes, self.used)  # type: ignore[call-arg]
-        start: Any = arena.ctypes.data
-        memory = execution.Memory(self.scratch, start, start, self.result)
-        self._memory = array("q", runtime.flatten(memory))
-        self.request = array("q", [0] * len(execution.Request._fields))
-        self.addresses: list[Any] = [self.request.buffer_info()[0], self._memory.buffer_info()[0]]
-        """Of the request and the memory, with which every kernel that runs a plan starts."""
-        self.count_units = runtime.bind(execution.count_units, *self.addresses)
-        self.aimed_at: Any = lambda: None
-        """A weak reference to the shards that `target` describes."""
-        self.target = array("q")
+        bitmaps = _zeros(8 * _BITMAPS * (tokens // 64 + 4)).view(np.int64).reshape(_BITMAPS, -1)
+        arena, used = _zeros(arena_bytes + 64 & ~7, _HUGE_PAGE), np.zeros(1, np.int64)
+        self.tokens, self._arena_numbers = tokens, arena.view(np.int64)
+        self.scratch = Scratch._make([*lists, *bitmaps, arena, arena_bytes, used])
+        self._scratch_row = runtime.RowTable.of([self.scratch])
+        self._request = array("q", bytes(_REQUEST.size))
+        self.request = cast(Any, self._request.buffer_info()[0])
+        """The address of the `execution.Request`, which a kernel that runs a plan takes first."""
+        self.set_request = partial(_REQUEST.pack_into, self._request, 0, self._scratch_row.address)
+        """Takes the request's other fields, with addresses for its arrays."""
+        self.count_units = runtime.bind(execution.count_units, self.request)
+
+    @property
+    def used(self) -> int:
+        """The bytes of the arena that the last kernel took, or asked for."""
+        return self.scratch.used.item()
+
+    def output(self, count: int, dtype: Any = np.int64) -> NDArray[Any]:
+        """Return a copy of the items that a kernel left last in the arena."""
+        start = self.used - count * np.dtype(dtype).itemsize
+        return np.frombuffer(self.scratch.arena, dtype, count, start).copy()
+
+    def last_number(self) -> int:
+        """Return the last 64-bit number in the arena, more quickly than `output` would."""
+        return self._arena_numbers.item(self.used // 8 - 1)
 
 
-_idle: list[Workspace] = []
+class WorkspacePool:
+    """Idle workspaces, whose arenas have one size. They hold memory, but never a result."""
+
+    def __init__(self, arena_bytes: int) -> None:
+        self._arena_bytes, self._idle = arena_bytes, list[Workspace]()
+
+    def take(self, tokens: int) -> Workspace:
+        """Return memory for one thread. Give it back unless a kernel met damage in it."""
+        try:
+            space = self._idle.pop()
+        except IndexError:
+            return Workspace(tokens, self._arena_bytes)
+        return space if space.tokens >= tokens else Workspace(tokens, self._arena_bytes)
+
+    def give_back(self, space: Workspace) -> None:
+        self._idle.append(space)
 
 
-def take(tokens: int) -> Workspace:
-    """Return memory for one thread. Give it back unless a kernel failed in it."""
-    try:
-        space = _idle.pop()
-    except IndexError:
-        return Workspace(tokens, ARENA_BYTES)
-    return space if space.tokens >= tokens else Workspace(tokens, ARENA_BYTES)
-
-
-def give_back(space: Workspace) -> None:
-    _idle.append(space)
+POOL = WorkspacePool(128 << 20)
+"""All indexes share it, so that opening many of them does not multiply the memory."""
 
 
 @contextmanager
 def borrowed(tokens: int) -> Iterator[Scratch]:
     """Lend scratch for one thread to work on shards of up to `tokens` tokens."""
-    space = take(tokens)
+    space = POOL.take(tokens)
     yield space.scratch
-    give_back(space)
+    POOL.give_back(space)
 
 
-def _zeros(size: int, huge_from: int = 0) -> U8:
-    """NumPy would ask for huge pages, and clearing a few takes longer than most batches."""
+def _zeros(size: int, huge_pages_from: int = 0) -> U8:
+    """Return zeroed memory that costs nothing until it is touched.
+
+    NumPy would ask for huge pages throughout, and clearing a few takes longer than most batches.
+    They pay only once a batch has shown that it is large, by passing `huge_pages_from` bytes.
+    """
     memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
-    if sys.platform == "linux" and 0 < huge_from < size:
+    if sys.platform == "linux" and 0 < huge_pages_from < size:
         with suppress(OSError):
-            memory.madvise(mmap.MADV_HUGEPAGE, huge_from)
+            memory.madvise(mmap.MADV_HUGEPAGE, huge_pages_from)
     return np.frombuffer(memory, np.uint8)

@@ -32,7 +32,7 @@ _UNSPACED_LETTER = (
 _BYTES = [bytes([byte]) for byte in range(256)]
 _COMMON_WORD = "[0-9a-zß-öø-ɏα-ωа-џ]++(?=\n)"
 """A line that is one token under every rule, and is matched faster than by Unicode properties."""
-_TOKENS = np.array([0 if b in b" \n" else b[0] for b in _BYTES], np.uint8)
+_FOLDING_OF_TOKENS = np.array([0 if b in b" \n" else b[0] for b in _BYTES], np.uint8)
 
 
 class _ByteRules(NamedTuple):
@@ -47,6 +47,7 @@ class _ByteRules(NamedTuple):
 
 @cache
 def _byte_rules(rule: TokenRule) -> _ByteRules:
+    """Return the tables by which the kernels apply a token rule to single bytes."""
     separator = _SPACE if rule.pretokenized else _SEPARATOR
     cased = _BYTES if rule.keep_case else [byte.lower() for byte in _BYTES]
     folded = [0 if re.match(separator, byte) else byte[0] for byte in cased]
@@ -76,19 +77,20 @@ class Tokenizer:
 
     @property
     def spelling_bytes(self) -> int:
+        """The length of all the spellings together."""
         return int(self.known.starts[self.spellings])
 
     @property
     def stream(self) -> I32:
+        """The tokens in running order."""
         return self._stream[: self.tokens]
 
     def add(self, texts: pa.LargeStringArray, cuts: I64 | None = None) -> I64:
         """Add documents, and return the position that has been reached at each cut.
 
         Cuts are ascending offsets into the column's buffer: every document's boundaries, which are
-        the default, and any white space. A document without a token is not kept.
+        the default, and any white space. No text may be null. One without a token is not kept.
         """
-        texts = texts.fill_null("") if texts.null_count else texts
         text, offsets = np.frombuffer(texts.buffers()[2] or b"", np.uint8), offsets_of(texts)
         cuts = offsets if cuts is None else cuts
         start, done, reached = int(cuts[0]), 1, [np.array([self.tokens])]
@@ -119,14 +121,14 @@ class Tokenizer:
         )
         return digests
 
-    def spelled(self, numbers: I32) -> tuple[U8, I64]:
+    def spell(self, numbers: I32) -> tuple[U8, I64]:
         """Return some spellings, each followed by a newline, and where they start."""
         size = (self.known.starts[numbers + 1] - self.known.starts[numbers]).sum()
         text, starts = np.empty(size + SLACK, np.uint8), np.empty(len(numbers) + 1, np.int64)
         interning.gather_spellings(self.known, numbers, len(numbers), text, starts)
         return text[:size], starts
 
-    def in_order(self, numbers: I32) -> I32:
+    def sort(self, numbers: I32) -> I32:
         """Return the numbers sorted by their spellings' bytes, which is by code point."""
         # A newline sorts before any byte of a token, so what follows it decides nothing.
         eights = np.ndarray(self.spelling_bytes, ">u8", self.known.text.data, strides=[1])
@@ -145,10 +147,8 @@ class Tokenizer:
             self._analyze(new[np.diff(new, prepend=-1) > 0])
         before = self.tokens
         # A long stream goes straight to a shard's size, which spares copying it.
-        room = before + len(text) + 1
-        self._stream = _grown(
-            self._stream, before, max(room, self._expected if before > WINDOW else 0)
-        )
+        room = max(before + len(text) + 1, self._expected if before > WINDOW else 0)
+        self._stream = _grown(self._stream, before, room)
         self.tokens += interning.expand(
             labels, ends, len(ends), self._firsts, self._meanings, self._stream[before:]
         )
@@ -163,17 +163,11 @@ class Tokenizer:
         return self._intern(folded, edges, count), totals
 
     def _intern(self, text: U8, edges: I32, count: int) -> I32:
+        """Return the label of each of `count` runs between the edges, adding new spellings."""
         keys, (rest, labels) = np.empty(count, np.int64), np.empty((2, count), np.int32)
+        known, needs_rule = self.known, self._bytes.needs_rule
         self.spellings = interning.intern(
-            text,
-            edges,
-            count,
-            self.known,
-            self.spellings,
-            self._bytes.needs_rule,
-            keys,
-            rest,
-            labels,
+            text, edges, count, known, self.spellings, needs_rule, keys, rest, labels
         )
         return labels
 
@@ -193,10 +187,12 @@ class Tokenizer:
 
     def _analyze(self, numbers: I32) -> None:
         """Put some spellings through the token rule, and note the tokens that they stand for."""
-        lines = self._rule.fold(self.spelled(numbers)[0].tobytes().decode())
+        lines = self._rule.fold(self.spell(numbers)[0].tobytes().decode())
         found = " ".join(pattern(rf"\n|{_COMMON_WORD}|{self._rule.expression}").findall(lines))
         text = np.frombuffer(found.encode(), np.uint8)
-        labels, ends = self._label_runs(text, np.flatnonzero(text == interning.NEWLINE), _TOKENS)
+        labels, ends = self._label_runs(
+            text, np.flatnonzero(text == interning.NEWLINE), _FOLDING_OF_TOKENS
+        )
         meanings, used = np.insert(np.maximum(labels, ~labels), ends, -1), self._meanings_used
         self._firsts[numbers] = used + np.append(0, ends[:-1]) + np.arange(len(ends))
         self._meanings_used += len(meanings)

@@ -1,6 +1,6 @@
 """Checks each block of an array file the first time that a kernel reads it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,16 +46,17 @@ class CheckedFile(NamedTuple):
     """How many blocks have a checksum. Format 1 has none, and is verified when it is opened."""
 
 
-def check(file: list[CheckedFile], data: U8, length: int) -> None:
+def check(file: list[CheckedFile], data: NDArray[Any], length: int) -> None:
     """End the kernel with an error unless `length` bytes of a file are as they were written."""
     start = address_of(data) - address_of(file[0].data)
     first, last = start >> BLOCK_BITS, start + length + SLACK >> BLOCK_BITS
+    # The flags of up to eight blocks are tested with one load.
     flags = shift_right(_EIGHT_CHECKED, 56 - 8 * min(last - first, 7))
     if last - first > 7 or load(file[0].checked, first) & flags != flags:
         check_blocks(file, first, last)
 
 
-def prefetch_checked(file: list[CheckedFile], data: U8) -> None:
+def prefetch_checked(file: list[CheckedFile], data: NDArray[Any]) -> None:
     """Start to fetch some data, and all that its check will read if it has not had one."""
     block = address_of(data) - address_of(file[0].data) >> BLOCK_BITS
     prefetch(data)
@@ -66,7 +67,7 @@ def prefetch_checked(file: list[CheckedFile], data: U8) -> None:
 
 
 def prefetch_rest(file: list[CheckedFile], data: U8, length: int) -> None:
-    """Start to fetch the few blocks after its first that some data runs on into."""
+    """Start to fetch up to three blocks after the one in which `length` bytes of data start."""
     start = BLOCK - (address_of(data) - address_of(file[0].data) & BLOCK - 1)
     while start <= min(length + SLACK, 3 * BLOCK):
         prefetch_checked(file, data[start:])
@@ -89,16 +90,17 @@ def check_blocks(file: list[CheckedFile], block: int, last: int) -> None:
 
 
 def rotate(value: int, places: int) -> int:
+    """Return a number with its bits rotated to the left."""
     return value << places | shift_right(value, 64 - places)
 
 
 def absorb(lane: int, word: int) -> int:
-    """One round of XXH64."""
+    """Return a lane of XXH64 after one more word."""
     return rotate(lane + word * _P2, 31) * _P1
 
 
 def checksum(block: I64) -> int:
-    """The low half of the XXH64 of one block, with seed 0."""
+    """Return the low half of the XXH64 of one block, with seed 0."""
     a, b, c, d = _P1_PLUS_P2, _P2, 0, -_P1
     for at in range(0, BLOCK // 8, 4):
         a, b = absorb(a, block[at]), absorb(b, block[at + 1])
@@ -120,11 +122,11 @@ def hash_blocks(data: U8, blocks: int, out: NDArray[np.uint32]) -> int:
     return blocks
 
 
-def _checksums(blocks: U8) -> NDArray[np.uint32]:
-    """The low 32 bits of the XXH64 of each block."""
+def _block_checksums(blocks: U8) -> NDArray[np.uint32]:
+    """Return the checksum of each row of bytes."""
     out = np.empty(len(blocks), np.uint32)
     hash_blocks(blocks, len(blocks), out)
     return out
 
 
-SMALL_BLOCKS = Hashing(BLOCK, _checksums)
+SMALL_BLOCKS = Hashing(BLOCK, _block_checksums)

@@ -6,7 +6,9 @@ numbers precede every 128th bucket lets a reader enter anywhere. The layout depe
 and `universe`, so a list needs no header.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from corpus_engine.kernels.intrinsics import (
     I32,
@@ -20,8 +22,10 @@ from corpus_engine.kernels.intrinsics import (
 )
 
 SKIP = 7
+"""`Packed.skips` has an entry for every 2 ** SKIP buckets."""
 CHUNK = 56
 """The bits that one `load` is sure to hold, wherever in a byte they start."""
+ONES, ZEROS = 0, (1 << CHUNK) - 1
 
 
 class Packed(NamedTuple):
@@ -36,12 +40,90 @@ class Packed(NamedTuple):
     length: int
     """In bytes."""
 
+    def pack(self, values: I32) -> int:
+        """Write the list's numbers over zeroed memory, and return its length in bytes."""
+        low_bits = self.low_bits
+        pending = filled = at = 0
+        for i in range(self.size):
+            pending |= (values[i] & (1 << low_bits) - 1) << filled
+            filled += low_bits
+            store(self.lows, at, pending)
+            at += filled >> 3
+            pending >>= filled & ~7
+            filled &= 7
+        word = previous = 0
+        for i in range(self.size):
+            bit = (values[i] >> low_bits) + i
+            word = (word if bit >> 6 == previous else 0) | 1 << (bit & 63)
+            previous = bit >> 6
+            store(self.highs, 8 * previous, word)
+        before = 0
+        for skip in range(self.universe >> low_bits + SKIP):
+            while before + 16 < self.size and values[before + 16] >> low_bits + SKIP <= skip:
+                before += 16
+            while before < self.size and values[before] >> low_bits + SKIP <= skip:
+                before += 1
+            self.skips[skip] = before
+        return self.length
+
+    def unpack(self, out: I32) -> int:
+        """Decode the whole list, and return its size."""
+        index = base = 0
+        while index < self.size:
+            word = load(self.highs, base >> 3)
+            for _ in range(min(popcount(word), self.size - index)):
+                out[index] = self.value_at(index, base + lowest_bit(word))
+                word &= word - 1
+                index += 1
+            base += 64
+        return self.size
+
+    def value_at(self, index: int, bit: int) -> int:
+        """Return the number with this index, whose bit in `highs` is `bit`."""
+        at = index * self.low_bits
+        low = load(self.lows, at >> 3) >> (at & 7) & (1 << self.low_bits) - 1
+        return (bit - index) << self.low_bits | low
+
+    def skip_start(self, skip: int) -> int:
+        """Return the bit of `highs` at which bucket `skip << SKIP` starts."""
+        return (self.skips[skip - 1] if skip else 0) + (skip << SKIP)
+
+    def nth(self, index: int) -> int:
+        """Return the number with this index, without decoding the others."""
+        skip = lower_bound(self.skips, self.universe >> self.low_bits + SKIP, index + 1)
+        bit = self.skip_start(skip)
+        before = bit - (skip << SKIP)
+        return self.value_at(index, after_bits(self.highs, bit, index - before + 1, ONES) - 1)
+
+    def count_below(self, value: int) -> int:
+        """Return how many of the numbers are less than `value`, which is at most the universe.
+
+        The first steps of each search are taken without a branch, which could not be predicted.
+        """
+        bucket = value >> self.low_bits
+        bit, zeros = self.skip_start(bucket >> SKIP), bucket & (1 << SKIP) - 1
+        for _ in range(4):
+            passed = CHUNK - popcount(bits_at(self.highs, bit))
+            is_short = passed - zeros >> 63  # All ones if the bucket starts after this chunk.
+            bit, zeros = bit + (CHUNK & is_short), zeros - (passed & is_short)
+        bit = after_bits(self.highs, bit, zeros, ZEROS)
+        first, in_bucket = bit - bucket, lowest_bit(~bits_at(self.highs, bit))
+        below = 0
+        for at in range(3):
+            below += (at < in_bucket) & (self.value_at(first + at, bit + at) < value)
+        if below == 3:
+            while bits_at(self.highs, bit + below) & 1:
+                if self.value_at(first + below, bit + below) >= value:
+                    break
+                below += 1
+        return first + below
+
 
 def read_varint(data: U8, at: int) -> tuple[int, int]:
-    """The number at `at`, and where the next one starts."""
+    """Return the number at `at`, and where the next one starts."""
     value = shift = 0
     while True:
-        byte = data[at] & 0xFF
+        byte = data[at]
         at += 1
         value |= (byte & 0x7F) << shift
         if byte < 0x80:
@@ -60,7 +142,7 @@ def write_varint(data: U8, at: int, value: int) -> int:
 
 
 def packed_at(data: U8, size: int, universe: int) -> Packed:
-    """The parts of a list that starts at `data`."""
+    """Return the parts of a list that starts at `data`."""
     low_bits = bit_length(universe) - bit_length(size)
     low_bits -= size << low_bits > universe
     buckets = universe >> low_bits
@@ -70,81 +152,30 @@ def packed_at(data: U8, size: int, universe: int) -> Packed:
     return Packed(size, universe, low_bits, as_ints(data), data[lows:], data[highs:], length)
 
 
-def pack(values: I32, into: Packed) -> int:
-    """Write a list over zeroed memory, and return its length in bytes."""
-    low_bits = into.low_bits
-    pending = filled = at = 0
-    for i in range(into.size):
-        pending |= (values[i] & (1 << low_bits) - 1) << filled
-        filled += low_bits
-        store(into.lows, at, pending)
-        at += filled >> 3
-        pending >>= filled & ~7
-        filled &= 7
-    word = previous = 0
-    for i in range(into.size):
-        bit = (values[i] >> low_bits) + i
-        word = (word if bit >> 6 == previous else 0) | 1 << (bit & 63)
-        previous = bit >> 6
-        store(into.highs, 8 * previous, word)
-    before = 0
-    for skip in range(into.universe >> low_bits + SKIP):
-        while before + 16 < into.size and values[before + 16] >> low_bits + SKIP <= skip:
-            before += 16
-        while before < into.size and values[before] >> low_bits + SKIP <= skip:
-            before += 1
-        into.skips[skip] = before
-    return into.length
-
-
 def bits_at(data: U8, bit: int) -> int:
-    """The `CHUNK` bits that start at a bit."""
+    """Return the `CHUNK` bits that start at a bit."""
     return load(data, bit >> 3) >> (bit & 7) & (1 << CHUNK) - 1
 
 
-def value_at(packed: Packed, index: int, bit: int) -> int:
-    """The number with this index, whose bit in `highs` is `bit`."""
-    at = index * packed.low_bits
-    low = load(packed.lows, at >> 3) >> (at & 7) & (1 << packed.low_bits) - 1
-    return (bit - index) << packed.low_bits | low
-
-
-def unpack(packed: Packed, out: I32) -> int:
-    """Decode a whole list, and return its size."""
-    index = base = 0
-    while index < packed.size:
-        word = load(packed.highs, base >> 3)
-        for _ in range(min(popcount(word), packed.size - index)):
-            out[index] = value_at(packed, index, base + lowest_bit(word))
-            word &= word - 1
-            index += 1
-        base += 64
-    return packed.size
-
-
 def after_bits(data: U8, bit: int, wanted: int, flip: int) -> int:
-    """The place just after `wanted` more ones, or zeros if `flip` is all ones."""
+    """Return the place just after `wanted` more `ONES` or `ZEROS`, as `flip` says, from a bit."""
     word = bits_at(data, bit) ^ flip
     while popcount(word) < wanted:
         wanted -= popcount(word)
         bit += CHUNK
         word = bits_at(data, bit) ^ flip
-    short = 0
+    short = 0  # A binary search finds the most bits that hold too few.
     for step in range(6):
         further = short + (32 >> step)
         short = further if popcount(word & ~(-1 << further)) < wanted else short
     return bit + short + (wanted > 0)
 
 
-def nth(packed: Packed, index: int) -> int:
-    """The number with this index, without decoding the others."""
-    low, high = 0, packed.universe >> packed.low_bits + SKIP
-    while low < high:
-        middle = low + high >> 1
-        if packed.skips[middle] <= index:
-            low = middle + 1
-        else:
-            high = middle
-    before = packed.skips[low - 1] if low else 0
-    end = after_bits(packed.highs, before + (low << SKIP), index - before + 1, 0)
-    return value_at(packed, index, end - 1)
+def lower_bound(values: NDArray[Any], count: int, least: int) -> int:
+    """Return how many ascending values are below `least`, by a binary search with no branch."""
+    at = 0
+    while count > 1:
+        half = count >> 1
+        at += half * (values[at + half - 1] < least)
+        count -= half
+    return at + (count == 1 and values[at] < least)

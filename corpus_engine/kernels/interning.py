@@ -1,8 +1,9 @@
-"""Text to numbers: finding runs of word bytes, numbering them, and ordering and hashing them."""
+"""Text to numbers: finding the words of documents and queries, and numbering and hashing them."""
 
 from typing import NamedTuple
 
 from corpus_engine.kernels.intrinsics import (
+    AHEAD,
     I32,
     I64,
     U8,
@@ -12,13 +13,17 @@ from corpus_engine.kernels.intrinsics import (
     shift_right,
     store,
 )
+from corpus_engine.kernels.lists import copy_list
 from corpus_engine.kernels.runtime import kernel
 
 NEWLINE = 10
 LOOK_CLOSER = 1
 """What a table may fold the first byte of a character to, so that `find_runs` may cut there."""
-AHEAD = 16
-"""How many steps before its use a random place in memory is asked for."""
+# The classes of bytes by which `split_queries` tells plain words from syntax.
+SEPARATOR, LETTER, DIGIT, CAPITAL, MARK = 0, 1, 2, 4, 8
+BLANK = 0xFF
+"""Stands for a word in a query's shape. No UTF-8 text has this byte."""
+_OPENING_BRACKET = 40
 _HIGH_BITS = ~0x7F7F7F7F7F7F7F7F
 _ODD_A = -0x40A7B892E31B1A47
 _ODD_B = -0x6B2FB644ECCEEE15
@@ -38,21 +43,82 @@ class Spellings(NamedTuple):
     """
     slot_bits: int
 
+    def spelling(self, number: int) -> tuple[U8, int]:
+        """Return the string with this number, and its length."""
+        return string_at(self.text, self.starts, number)
+
+    def home_slot(self, key: int) -> int:
+        """Return where in `slots` the search for a key starts."""
+        return 2 * shift_right(key * _ODD_A, 64 - self.slot_bits)
+
+    def find_slot(self, key: int, text: U8, length: int) -> int:
+        """Return the slot that holds a string, or the empty one that it should take."""
+        slot = self.home_slot(key)
+        while self.slots[slot]:
+            if self.slots[slot] == key:
+                other = self.text[self.slots[slot + 1] >> 32 :]
+                if length <= 8 or (equal(text, other, length) and other[length] == NEWLINE):
+                    break
+            slot = slot + 2 & (2 << self.slot_bits) - 1
+        return slot
+
+    def append_spelling(self, number: int, text: U8, length: int) -> int:
+        """Store a string as the next one, which has this number, and return where it starts."""
+        start = self.starts[number]
+        for at in range(length):
+            self.text[start + at] = text[at]
+        self.text[start + length], self.starts[number + 1] = NEWLINE, start + length + 1
+        return start
+
+    def number_of(self, count: int, text: U8, length: int) -> int:
+        """Return a string's number among `count` known ones. A new string is added, as `count`.
+
+        This takes any string, and uses `slots` in a smaller way: each is a number plus 1, or 0.
+        """
+        mask = (1 << self.slot_bits) - 1
+        slot = hash_bytes(text, length) & mask
+        while self.slots[slot]:
+            other, other_length = self.spelling(self.slots[slot] - 1)
+            if length == other_length and not compare(text, length, other, length):
+                return self.slots[slot] - 1
+            slot = slot + 1 & mask
+        self.slots[slot] = count + 1
+        self.append_spelling(count, text, length)
+        return count
+
+    def merge_sort(self, order: I32, count: int, spare: I32) -> None:
+        """Sort the numbers in `order` by their strings' bytes, which is by code point."""
+        width = 1
+        while width < count:
+            for start in range(0, count, 2 * width):
+                middle, stop = min(start + width, count), min(start + 2 * width, count)
+                i, j = start, middle
+                for at in range(start, stop):
+                    takes_left = j == stop
+                    if i < middle and j < stop:
+                        (a, a_size), (b, b_size) = self.spelling(order[i]), self.spelling(order[j])
+                        takes_left = compare(a, a_size, b, b_size) < 0
+                    spare[at] = order[i if takes_left else j]
+                    i += takes_left
+                    j += not takes_left
+            copy_list(spare, count, order)
+            width *= 2
+
 
 def head(data: U8, at: int, length: int) -> int:
-    """Up to eight bytes as one number."""
+    """Return up to the first eight of `length` bytes at an offset, as one number."""
     return load(data, at) & shift_right(-1, 64 - 8 * min(length, 8))
 
 
 def scramble(value: int) -> int:
-    """Mix a number's bits, as SplitMix64 does."""
+    """Return a number with its bits mixed, as SplitMix64 does."""
     value = (value ^ shift_right(value, 30)) * _ODD_A
     value = (value ^ shift_right(value, 27)) * _ODD_B
     return value ^ shift_right(value, 31)
 
 
 def hash_bytes(data: U8, length: int) -> int:
-    """A 64-bit hash of a string. Fingerprints are made of it, so it never changes."""
+    """Return a 64-bit hash of a string. Fingerprints are made of it, so it never changes."""
     value = scramble(length)
     for at in range(0, length, 8):
         value = scramble(value ^ head(data, at, length - at))
@@ -60,7 +126,7 @@ def hash_bytes(data: U8, length: int) -> int:
 
 
 def compare(a: U8, a_length: int, b: U8, b_length: int) -> int:
-    """Negative, zero or positive as `a` sorts before, with or after `b`."""
+    """Return a number below, at or above 0 as `a` sorts before, with or after `b`."""
     shared = min(a_length, b_length)
     at = 0
     while at < shared:
@@ -69,7 +135,7 @@ def compare(a: U8, a_length: int, b: U8, b_length: int) -> int:
             at += lowest_bit(difference) >> 3
             break
         at += 8
-    return (a[at] & 0xFF) - (b[at] & 0xFF) if at < shared else a_length - b_length
+    return a[at] - b[at] if at < shared else a_length - b_length
 
 
 def copy_bytes(source: U8, length: int, out: U8) -> None:
@@ -78,18 +144,18 @@ def copy_bytes(source: U8, length: int, out: U8) -> None:
         store(out, at, load(source, at))
 
 
-def spelling(text: U8, starts: I64, number: int) -> tuple[U8, int]:
-    """The string with this number, and its length."""
+def string_at(text: U8, starts: I64, number: int) -> tuple[U8, int]:
+    """Return one of some strings that are each followed by a newline, and its length."""
     return text[starts[number] :], starts[number + 1] - starts[number] - 1
 
 
 def is_punctuation(text: U8) -> bool:
-    """Whether UTF-8 starts with U+2010 to U+2027: the dashes, quotes and dots of English text."""
+    """Return whether UTF-8 starts with U+2010 to U+2027: dashes, quotation marks and dots."""
     return text[0] == 0xE2 and text[1] == 0x80 and 0x90 <= text[2] <= 0xA7
 
 
 def starts_ideograph(text: U8) -> bool:
-    """Whether an ideograph stands at byte 3, after a character whose token it cannot affect.
+    """Return whether an ideograph is at byte 3, after a character whose token it cannot affect.
 
     Those are the CJK characters, and the full-width forms other than `#` and `+`.
     """
@@ -98,7 +164,7 @@ def starts_ideograph(text: U8) -> bool:
 
 
 def note_edge(edges: I32, found: int, inside: int, at: int, byte: int) -> tuple[int, int]:
-    """Keep `at` as an edge if a run starts or ends there. Returns the new `found` and `inside`."""
+    """Keep `at` as an edge if a run starts or ends there. Return the new `found` and `inside`."""
     edges[found] = at
     now = byte + 0xFF >> 8  # 1 for any byte but 0.
     return found + (now ^ inside), now
@@ -119,11 +185,11 @@ def find_runs(text: U8, ends: I64, pieces: int, fold: U8, folded: U8, edges: I32
             # Eight bytes at a time while they are ASCII, which halves the cost of a byte.
             if at + 8 <= end and not load(text, at) & _HIGH_BITS:
                 for i in range(8):
-                    folded[at + i] = byte = fold[text[at + i]] & 0xFF
+                    folded[at + i] = byte = fold[text[at + i]]
                     found, inside = note_edge(edges, found, inside, at + i, byte)
                 at += 8
                 continue
-            folded[at] = byte = fold[text[at]] & 0xFF
+            folded[at] = byte = fold[text[at]]
             if byte == LOOK_CLOSER:
                 folded[at] = text[at]
                 if is_punctuation(text[at:]):
@@ -141,11 +207,6 @@ def find_runs(text: U8, ends: I64, pieces: int, fold: U8, folded: U8, edges: I32
     return found >> 1
 
 
-def home(key: int, known: Spellings) -> int:
-    """Where in `known.slots` the search for a key starts."""
-    return 2 * shift_right(key * _ODD_A, 64 - known.slot_bits)
-
-
 @kernel
 def intern(
     text: U8,
@@ -158,13 +219,13 @@ def intern(
     rest: I32,
     out: I32,
 ) -> int:
-    """Write each run's label, adding to the `count` known strings. Returns their new number."""
+    """Write each run's label, adding to the `count` known strings. Return their new number."""
     # Most runs are short and lie in their first slot. Those are settled in a loop with no branch
     # to mispredict, and no store whose place waits for a cache miss.
     for run in range(runs):
         length = edges[2 * run + 1] - edges[2 * run]
         key = head(text, edges[2 * run], length)
-        slot = home(key, known)
+        slot = known.home_slot(key)
         out[run], keys[run] = known.slots[slot + 1], (known.slots[slot] ^ key) | (length > 8)
     left = 0
     for run in range(runs):
@@ -174,58 +235,38 @@ def intern(
         start = edges[2 * rest[i]]
         keys[i] = key_of(text[start:], edges[2 * rest[i] + 1] - start)
     for i in range(left):
-        prefetch(known.slots[home(keys[min(i + AHEAD, left - 1)], known) :])
-        prefetch(
-            known.text[known.slots[home(keys[min(i + AHEAD // 2, left - 1)], known) + 1] >> 32 :]
-        )
+        prefetch(known.slots[known.home_slot(keys[min(i + AHEAD, left - 1)]) :])
+        nearer = known.home_slot(keys[min(i + AHEAD // 2, left - 1)])
+        prefetch(known.text[known.slots[nearer + 1] >> 32 :])
         start = edges[2 * rest[i]]
         length = edges[2 * rest[i] + 1] - start
-        slot = slot_of(known, keys[i], text[start:], length)
+        slot = known.find_slot(keys[i], text[start:], length)
         if not known.slots[slot]:
-            known.slots[slot] = keys[i]
-            known.slots[slot + 1] = add_spelling(known, count, text[start:], length, needs_rule)
+            is_special = 0
+            for at in range(start, start + length):
+                is_special |= needs_rule[text[at]]
+            label = (~count if is_special else count) & 0xFFFFFFFF
+            place = known.append_spelling(count, text[start:], length)
+            known.slots[slot], known.slots[slot + 1] = keys[i], place << 32 | label
             count += 1
         out[rest[i]] = known.slots[slot + 1]
     return count
 
 
 def key_of(text: U8, length: int) -> int:
-    """A short string itself, or else a hash. No string starts with a zero byte, as a hash does."""
+    """Return a short string itself, or else a hash, which unlike a string starts with a zero."""
     if length > 16:
         return hash_bytes(text, length) << 8 | 0x100
     hashed = (load(text, 0) * _ODD_B ^ load(text, max(length - 8, 0))) * _ODD_A & ~0xFF | 0x100
     return hashed if length > 8 else head(text, 0, length)
 
 
-def slot_of(known: Spellings, key: int, text: U8, length: int) -> int:
-    """The slot that holds a string, or the empty one that it should take."""
-    slot = home(key, known)
-    while known.slots[slot]:
-        if known.slots[slot] == key:
-            other = known.text[known.slots[slot + 1] >> 32 :]
-            if length <= 8 or (equal(text, other, length) and other[length] == NEWLINE):
-                break
-        slot = slot + 2 & (2 << known.slot_bits) - 1
-    return slot
-
-
 def equal(a: U8, b: U8, length: int) -> bool:
-    """Whether two strings of at least eight bytes are the same."""
+    """Return whether two strings of at least eight bytes are the same."""
     for at in range(0, length - 8, 8):
         if load(a, at) != load(b, at):
             return False
     return load(a, length - 8) == load(b, length - 8)
-
-
-def add_spelling(known: Spellings, number: int, text: U8, length: int, needs_rule: U8) -> int:
-    """Store a string, and return the value for its slot."""
-    start, is_special = known.starts[number], 0
-    for at in range(length):
-        known.text[start + at] = text[at]
-        is_special |= needs_rule[text[at]]
-    known.text[start + length] = NEWLINE
-    known.starts[number + 1] = start + length + 1
-    return start << 32 | (~number if is_special else number) & 0xFFFFFFFF
 
 
 @kernel
@@ -255,30 +296,9 @@ def sort_ties(known: Spellings, order: I32, keys: I64, count: int, spare: I32) -
     first = 0
     for at in range(1, count + 1):
         if at == count or keys[at] != keys[first]:
-            sort_spellings(known, order[first:], at - first, spare)
+            known.merge_sort(order[first:], at - first, spare)
             first = at
     return count
-
-
-def sort_spellings(known: Spellings, order: I32, count: int, spare: I32) -> None:
-    """Merge-sort the numbers in `order` by their bytes, which is by code point."""
-    width = 1
-    while width < count:
-        for start in range(0, count, 2 * width):
-            middle, stop = min(start + width, count), min(start + 2 * width, count)
-            i, j = start, middle
-            for at in range(start, stop):
-                left = j == stop
-                if i < middle and j < stop:
-                    a, a_length = spelling(known.text, known.starts, order[i])
-                    b, b_length = spelling(known.text, known.starts, order[j])
-                    left = compare(a, a_length, b, b_length) < 0
-                spare[at] = order[i if left else j]
-                i += left
-                j += not left
-        for at in range(count):
-            order[at] = spare[at]
-        width *= 2
 
 
 @kernel
@@ -286,7 +306,7 @@ def gather_spellings(known: Spellings, order: I32, count: int, text: U8, starts:
     """Copy some strings end to end, noting their starts, and return their length."""
     starts[0] = 0
     for at in range(count):
-        source, length = spelling(known.text, known.starts, order[at])
+        source, length = known.spelling(order[at])
         copy_bytes(source, length + 1, text[starts[at] :])
         starts[at + 1] = starts[at] + length + 1
     return starts[count]
@@ -298,7 +318,7 @@ def digest_documents(
 ) -> int:
     """Hash each document's tokens, in order. Fingerprints are made of this: never change it."""
     for number in range(count):
-        text, length = spelling(known.text, known.starts, number)
+        text, length = known.spelling(number)
         hashes[number] = hash_bytes(text, length)
     for document in range(documents):
         value = 0
@@ -306,3 +326,44 @@ def digest_documents(
             value = (value << 23 | shift_right(value, 41)) * _ODD_A + hashes[tokens[at]]
         out[document] = scramble(value)
     return documents
+
+
+@kernel
+def split_queries(
+    text: U8,
+    lines: int,
+    classes: U8,
+    known: Spellings,
+    shape: U8,
+    shapes: I64,
+    words: U8,
+    first_words: I64,
+) -> int:
+    """Cut lines that end in a zero byte into plain words and the shapes that are left.
+
+    Note each line's shape and first word, and then the number of words. Return their bytes.
+    """
+    at = count = found = size = 0
+    for line in range(lines):
+        first_words[line], length = found, 0
+        while text[at]:
+            start, seen = at, 0
+            while classes[text[at]] != SEPARATOR:
+                seen |= classes[text[at]]
+                at += 1
+            is_plain = seen & LETTER != 0 or seen == DIGIT
+            if is_plain and not seen & MARK and text[at] != _OPENING_BRACKET:
+                copy_bytes(text[start:], at - start, words[size:])
+                size += at - start + 1
+                words[size - 1], shape[length] = NEWLINE, BLANK
+                found, length = found + 1, length + 1
+            else:
+                at += at == start
+                for i in range(start, at):
+                    shape[length] = text[i]
+                    length += 1
+        shapes[line] = known.number_of(count, shape, length)
+        count += shapes[line] == count
+        at += 1
+    first_words[lines] = found
+    return size

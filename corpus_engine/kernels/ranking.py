@@ -2,19 +2,10 @@
 
 from typing import NamedTuple
 
-from corpus_engine.kernels.checksums import check
-from corpus_engine.kernels.dictionary import Cursors, locate
-from corpus_engine.kernels.elias_fano import (
-    CHUNK,
-    SKIP,
-    Packed,
-    after_bits,
-    bits_at,
-    unpack,
-    value_at,
-)
-from corpus_engine.kernels.intrinsics import F64, I32, I64, as_bytes, lowest_bit, popcount
-from corpus_engine.kernels.postings import Shard, document_at, positions_of, read_record
+from corpus_engine.kernels.dictionary import UNSTARTED, Cursors
+from corpus_engine.kernels.elias_fano import Packed
+from corpus_engine.kernels.intrinsics import F64, I32, I64
+from corpus_engine.kernels.postings import Shard
 from corpus_engine.kernels.runtime import kernel
 
 # Whoosh's defaults.
@@ -23,6 +14,7 @@ B = 0.75
 WALK = 8
 """A word's positions are all decoded if there are fewer than this many for each candidate."""
 LEADERS = 2
+"""So many times the wanted documents are scored early, to learn the score to beat."""
 BLOCK = 32
 _MOST_LOOKAHEAD = 8
 _ROUNDING = 1e-9
@@ -33,7 +25,6 @@ class Collection(NamedTuple):
 
     shards: list[Shard]
     shard_count: int
-    first_documents: I64
     tokens: int
     documents: int
     rounded_lengths: I32
@@ -54,6 +45,8 @@ class ScoredWords(NamedTuple):
 
 
 class Candidates(NamedTuple):
+    """Documents that may be among the best, with their scores so far."""
+
     documents: I64
     """Ascending."""
     scores: F64
@@ -83,9 +76,9 @@ def add_bm25(
             least = score_to_beat(collection, words, word, found, count, contest) - _ROUNDING
             for later in range(word, words.size):
                 least -= words.weights[later] * (K1 + 1)
-            count = keep_from(least, found, count)
+            count = keep_at_least(least, found, count)
         add_word(collection, words, word, found, count, contest)
-    return keep_from(nth_best(found.scores, count, contest.wanted, contest.heap), found, count)
+    return keep_at_least(nth_best(found.scores, count, contest.wanted, contest.heap), found, count)
 
 
 def score_to_beat(
@@ -119,44 +112,44 @@ def add_word(
     count: int,
     contest: Contest,
 ) -> None:
-    words.cursors.places[word], words.cursors.shards[word] = words.addresses[word], -1
-    weight, low = words.weights[word], 0
+    """Add one word's score to each of `count` candidates."""
+    words.cursors.places[word], words.cursors.shards[word] = words.addresses[word], UNSTARTED
+    places, frequencies, high = contest.first, contest.second, 0
     for number in range(collection.shard_count):
-        first = collection.first_documents[number]
-        high = gallop(found.documents, low, count, collection.first_documents[number + 1])
-        offset = locate(words.cursors, word, number) if high > low else -1
-        if offset >= 0:
-            shard, size = collection.shards[number], high - low
-            packed = positions_of(shard, read_record(shard, offset))
-            check(shard.file, as_bytes(shard.starts), 4 * shard.documents + 4)
-            documents, places, frequencies = found.documents[low:], contest.first, contest.second
-            if packed.size < WALK * size:
-                size = count_all(shard, first, packed, documents, size, places, frequencies)
-            else:
-                size = count_each(shard, first, packed, documents, size, places, frequencies)
-            for i in range(size):
-                starts = shard.starts[documents[places[i]] - first :]
-                found.scores[low + places[i]] += weight * saturation(
-                    starts, frequencies[i], collection
-                )
-        low = high
+        shard, low = collection.shards[number], high
+        high = gallop(found.documents, low, count, shard.first_document + shard.documents)
+        offset = words.cursors.locate(word, number) if high > low else -1
+        if offset < 0:
+            continue
+        shard.check_starts()
+        packed, documents = shard.word_positions(offset), found.documents[low:]
+        if packed.size < WALK * (high - low):
+            size = frequencies_by_decoding(
+                shard, packed, documents, high - low, places, frequencies
+            )
+        else:
+            size = frequencies_by_seeking(shard, packed, documents, high - low, places, frequencies)
+        for i in range(size):
+            starts = shard.starts[documents[places[i]] - shard.first_document :]
+            factor = saturation(frequencies[i], starts[1] - starts[0], collection)
+            found.scores[low + places[i]] += words.weights[word] * factor
 
 
-def count_all(
-    shard: Shard, first: int, packed: Packed, documents: I64, count: int, places: I32, out: I32
+def frequencies_by_decoding(
+    shard: Shard, packed: Packed, documents: I64, count: int, places: I32, out: I32
 ) -> int:
-    """Find a word's frequency in some documents by decoding all its positions in their shard.
+    """Write a word's frequency in some documents, by decoding all its positions in their shard.
 
-    Writes the place among `documents` of each one that has the word, and returns their number.
+    Write the place among `documents` of each one that has the word, and return their number.
     """
     runs, previous = 0, -1
-    for at in range(unpack(packed, places)):
-        document = document_at(shard, places[at])
+    for at in range(packed.unpack(places)):
+        document = shard.document_at(places[at])
         runs += document != previous
         places[runs - 1], out[runs - 1], previous = document, at + 1, document
     found = place = before = 0
     for run in range(runs):
-        document, after = first + places[run], out[run] + 0
+        document, after = shard.first_document + places[run], out[run]
         place = gallop(documents, place, count, document)
         if place == count:
             break
@@ -166,51 +159,29 @@ def count_all(
     return found
 
 
-def count_each(
-    shard: Shard, first: int, packed: Packed, documents: I64, count: int, places: I32, out: I32
+def frequencies_by_seeking(
+    shard: Shard, packed: Packed, documents: I64, count: int, places: I32, out: I32
 ) -> int:
-    """Do the same by seeking each document's start and end among the positions."""
+    """Write a word's frequency in each of some documents, by seeking their starts and ends.
+
+    Write the place among `documents` of each one, and return their number.
+    """
     size, previous = 0, -1
     for at in range(count):
-        document = documents[at] - first
+        document = documents[at] - shard.first_document
         size -= document == previous  # Neighbours share a boundary.
         out[size], out[size + 1] = shard.starts[document], shard.starts[document + 1]
         places[at], size, previous = size, size + 2, document + 1
     for at in range(size):
-        out[at] = count_below(packed, out[at] + 0)
+        out[at] = packed.count_below(out[at])
     for at in range(count):
         out[at], places[at] = out[places[at] + 1] - out[places[at]], at
     return count
 
 
-def count_below(packed: Packed, value: int) -> int:
-    """Return how many numbers of a list are less than `value`, which is at most its universe.
-
-    The first steps of each loop are taken without a branch, which could not be predicted.
-    """
-    bucket = value >> packed.low_bits
-    skip, zeros = bucket >> SKIP, bucket & (1 << SKIP) - 1
-    bit = (packed.skips[skip - 1] if skip else 0) + (skip << SKIP)
-    for _ in range(4):
-        passed = CHUNK - popcount(bits_at(packed.highs, bit))
-        is_short = passed - zeros >> 63  # All ones if the bucket starts after this chunk.
-        bit, zeros = bit + (CHUNK & is_short), zeros - (passed & is_short)
-    bit = after_bits(packed.highs, bit, zeros, (1 << CHUNK) - 1)
-    first, in_bucket = bit - bucket, lowest_bit(~bits_at(packed.highs, bit))
-    below = 0
-    for at in range(3):
-        below += (at < in_bucket) & (value_at(packed, first + at, bit + at) < value)
-    if below == 3:
-        while bits_at(packed.highs, bit + below) & 1:
-            if value_at(packed, first + below, bit + below) >= value:
-                break
-            below += 1
-    return first + below
-
-
-def saturation(starts: I32, frequency: int, collection: Collection) -> float:
+def saturation(frequency: int, length: int, collection: Collection) -> float:
     """Return the factor of BM25 that depends on the document. It is below K1 + 1."""
-    length = min(starts[1] - starts[0], collection.longest)
+    length = min(length, collection.longest)
     relative = collection.rounded_lengths[length] * (collection.documents / collection.tokens)
     return frequency * (K1 + 1) / (frequency + K1 * (1 - B + B * relative))
 
@@ -253,6 +224,7 @@ def nth_best(scores: F64, count: int, wanted: int, heap: F64) -> float:
 
 
 def replace_least(heap: F64, size: int, score: float) -> None:
+    """Put a score in a min-heap in place of its smallest."""
     at, child = 0, 1
     while child < size:
         child += child + 1 < size and heap[child + 1] < heap[child]
@@ -262,7 +234,7 @@ def replace_least(heap: F64, size: int, score: float) -> None:
     heap[at] = score
 
 
-def keep_from(least: float, found: Candidates, count: int) -> int:
+def keep_at_least(least: float, found: Candidates, count: int) -> int:
     """Keep the candidates that have at least a score, and return their number."""
     if least <= 0:
         return count

@@ -27,6 +27,8 @@ from corpus_engine.paths import cache_folder, filling_cache, replacing
 
 P = ParamSpec("P")
 
+NULL: Any = 0
+"""Stands for an array that a kernel will not read. Its address is 0."""
 FAILED = 1
 """The status of a kernel that called `intrinsics.fail`."""
 
@@ -38,12 +40,20 @@ _DATA_POINTER = object.__basicsize__
 """Where an ndarray keeps its address. Reading it there is ten times faster than `.ctypes.data`."""
 
 
+class GaveUp(Exception):
+    """A kernel called `intrinsics.give_up`."""
+
+    @property
+    def reason(self) -> int:
+        return self.args[0]
+
+
 def kernel(function: Callable[P, int]) -> Callable[P, int]:
     """Make a function callable from Python. Its annotations are its machine-level signature."""
 
     @wraps(function)
     def call(*args: P.args, **_: P.kwargs) -> int:
-        entry, kinds = _linked(function)
+        entry, kinds = _entry_point(function)
         frame = _frame(args, kinds)
         address = frame.buffer_info()[0]
         if status := entry(address, address + 8, address + 16):
@@ -55,7 +65,7 @@ def kernel(function: Callable[P, int]) -> Callable[P, int]:
 
 def bind(function: Callable[P, int], *args: P.args, **_: P.kwargs) -> Callable[[], int]:
     """Fix a kernel's arguments, so that calling it many times, on one thread, costs little."""
-    entry, kinds = _linked(function.__wrapped__)  # type: ignore[attr-defined]
+    entry, kinds = _entry_point(function.__wrapped__)  # type: ignore[attr-defined]
     frame = _frame(args, kinds)
     result, exception, arguments = (ctypes.c_void_p(frame.buffer_info()[0] + n) for n in (0, 8, 16))
 
@@ -67,19 +77,34 @@ def bind(function: Callable[P, int], *args: P.args, **_: P.kwargs) -> Callable[[
     return call
 
 
-def flatten(values: Any) -> list[int]:
-    """Return a NamedTuple as the 64-bit words that a kernel reads. Its arrays must outlive them."""
-    return _frame(values, _kind(values.__class__))[2:].tolist()
+class RowTable(np.ndarray[Any, Any]):
+    """NamedTuples as rows of 64-bit words, which a kernel reads as a `list` of them.
+
+    A kernel also takes a single row in place of a NamedTuple.
+    """
+
+    rows: Sequence[Any]
+    """The NamedTuples themselves, which keep alive the arrays that the rows point to."""
+    address: Any
+
+    @classmethod
+    def of(cls, rows: Sequence[Any]) -> Any:
+        """Return the table of some NamedTuples of one class."""
+        words = [_frame(row, _kind(row.__class__))[2:] for row in rows]
+        table = np.array(words, np.int64).view(cls)
+        table.rows, table.address = rows, table.ctypes.data
+        return table
 
 
 def _frame(values: Sequence[Any], kinds: tuple[Any, ...]) -> "array[int]":
-    """Room for a result and an exception, and then the arguments."""
+    """Return the block that a kernel takes: room for a result and a message, then the values."""
     frame = array("q", (0, 0))
     _append(frame.append, values, kinds)
     return frame
 
 
 def _append(append: Callable[[int], None], values: Sequence[Any], kinds: tuple[Any, ...]) -> None:
+    """Append each value as 64-bit words, after checking that an array has the expected type."""
     for value, kind in zip(values, kinds, strict=True):
         if type(kind) is tuple:
             _append(append, value, kind)
@@ -95,7 +120,7 @@ def _append(append: Callable[[int], None], values: Sequence[Any], kinds: tuple[A
 
 @cache
 def _kind(hint: Any) -> Any:
-    """None for an integer, an array's dtype, or the kinds of a NamedTuple's fields."""
+    """Return None for an integer, an array's dtype, or the kinds of a NamedTuple's fields."""
     if hint is int:
         return None
     if get_origin(hint) is list:
@@ -106,20 +131,19 @@ def _kind(hint: Any) -> Any:
 
 
 def element_type(hint: Any) -> np.dtype[Any]:
-    """The dtype of an annotation such as `NDArray[np.int32]`."""
+    """Return the dtype of an annotation such as `NDArray[np.int32]`."""
     scalar = get_args(hint)[-1]
     return np.dtype((get_args(scalar) or [scalar])[0])
 
 
 def _failure(status: int, frame: "array[int]") -> Exception:
-    if status == FAILED:
-        return Damaged(ctypes.string_at(frame[1]).decode())
-    return RuntimeError(f"a kernel failed with status {status}")
+    """Return the exception for a kernel that did not run to its end."""
+    return Damaged(ctypes.string_at(frame[1]).decode()) if status == FAILED else GaveUp(status)
 
 
 @cache
-def _linked(function: Callable[..., int]) -> tuple[Any, tuple[Any, ...]]:
-    """A kernel's machine code, and the kinds of its arguments."""
+def _entry_point(function: Callable[..., int]) -> tuple[Any, tuple[Any, ...]]:
+    """Return a kernel's machine code, and the kinds of its arguments."""
     hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
     with _LINKING:
         address = engine().get_function_address(f"hitcount_{function.__name__}")
@@ -127,7 +151,7 @@ def _linked(function: Callable[..., int]) -> tuple[Any, tuple[Any, ...]]:
 
 
 def this_machine() -> Any:
-    """LLVM's description of this processor."""
+    """Return LLVM's description of this processor."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple())
@@ -143,7 +167,7 @@ def this_machine() -> Any:
 
 @cache
 def engine() -> Any:
-    """The linked kernels, compiled first if this machine has not done so yet."""
+    """Return the linked kernels, compiled first if this machine has not done so yet."""
     linker = llvm.create_mcjit_compiler(llvm.parse_assembly(""), this_machine())
     for code in object_code(Path(__file__).parent / "__pycache__"):
         linker.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -152,22 +176,22 @@ def engine() -> Any:
 
 
 def object_code(installed: Path) -> list[bytes]:
-    """The compiled kernels, from the folder `installed` or the user's cache.
+    """Return the compiled kernels, from the folder `installed` or the user's cache.
 
     If neither has a whole copy, they are compiled into the first that can be written to.
     """
     host = (llvmlite.__version__, llvm.get_process_triple(), llvm.get_host_cpu_features().flatten())
     sources = (source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py")))
     name = f"kernels-{xxh3_128_hexdigest(repr(host).encode() + b''.join(sources))}.o"
-    if code := _cached(installed / name) or _cached(cache_folder() / name):
+    if code := _read_object_code(installed / name) or _read_object_code(cache_folder() / name):
         return code
     with suppress(OSError, SourceError):
-        return _compiled(installed / name)
-    return _compiled(cache_folder() / name)
+        return _compile_into(installed / name)
+    return _compile_into(cache_folder() / name)
 
 
-def _cached(path: Path) -> list[bytes]:
-    """Empty if the file is missing or damaged."""
+def _read_object_code(path: Path) -> list[bytes]:
+    """Return the object code in a file, or an empty list if the file is missing or damaged."""
     try:
         file = ArrayFile.open(path)
         return [file.array(name).tobytes() for name in file.names]
@@ -175,11 +199,12 @@ def _cached(path: Path) -> list[bytes]:
         return []
 
 
-def _compiled(path: Path) -> list[bytes]:
+def _compile_into(path: Path) -> list[bytes]:
+    """Compile the kernels into a file in a child process, unless another process just has."""
     import subprocess
 
     with filling_cache(path.with_name("kernels.lock")):
-        if code := _cached(path):
+        if code := _read_object_code(path):
             return code
         with replacing(path) as scratch:
             scratch.touch()
@@ -194,4 +219,4 @@ def _compiled(path: Path) -> list[bytes]:
             if child.returncode:
                 reason = child.stderr.decode(errors="replace").strip()[-2000:]
                 raise HitcountError(f"Numba could not compile the kernels: {reason}")
-            return _cached(scratch)
+            return _read_object_code(scratch)

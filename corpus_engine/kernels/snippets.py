@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from corpus_engine.kernels.elias_fano import lower_bound
 from corpus_engine.kernels.interning import NEWLINE
 from corpus_engine.kernels.intrinsics import I32, I64, U8
 from corpus_engine.kernels.runtime import kernel
@@ -14,6 +15,8 @@ _SPACE = 32
 
 
 class LeafMatch(NamedTuple):
+    """A row of the output of `execution.list_spans`."""
+
     hit: int
     leaf: int
     start: int
@@ -21,8 +24,9 @@ class LeafMatch(NamedTuple):
 
 
 def match_at(matches: I32, at: int) -> LeafMatch:
+    """Return one row of the matches."""
     row = matches[4 * at :]
-    return LeafMatch(row[0] + 0, row[1] + 0, row[2] + 0, row[3] + 0)  # Adding 0 widens them.
+    return LeafMatch(row[0], row[1], row[2], row[3])
 
 
 class Fragment(NamedTuple):
@@ -69,46 +73,49 @@ def choose_fragments(
     """
     at = written = marked = 0
     for hit in range(hits):
-        unseen = 0
-        for leaf in range(leaves.size):
-            leaves.firsts[leaf] = at
-            while (
-                at < count
-                and match_at(matches, at).hit == hit
-                and match_at(matches, at).leaf == leaf
-            ):
-                at += 1
-            size = at - leaves.firsts[leaf]
-            if size and leaf < _MOST_LEAVES and leaves.owners[leaf] in (leaf, UNMARKED):
-                unseen |= 1 << leaf
-                # The number of leaves decides, and then their rarity in the document.
-                leaves.weights[leaf] = (_MOST_LEAVES << 10) + 1024 // size
-        leaves.firsts[leaves.size] = at
+        at, unseen = note_leaves(matches, at, count, hit, leaves)
         low, high = ranges[3 * hit + 1], ranges[3 * hit + 2]
-        start, stop, unseen = richest(matches, leaves, unseen, low, high, width)
-        if unseen:
-            other_start, other_stop, _ = richest(matches, leaves, unseen, low, high, width)
-            if other_start < start:
-                start, stop, other_start, other_stop = other_start, other_stop, start, stop
-            if other_start > stop:
-                marked += write_marks(matches, leaves, start, stop, marks[marked:])
-                fragments[written] = Fragment(
-                    hit, start, stop, int(start == low), int(stop == high), marked
-                )
-                written, start = written + 1, other_start
-            stop = max(stop, other_stop)
-        marked += write_marks(matches, leaves, start, stop, marks[marked:])
-        fragments[written] = Fragment(
-            hit, start, stop, int(start == low), int(stop == high), marked
-        )
-        written += 1
+        first, unseen = best_fragment(matches, leaves, unseen, low, high, width)
+        second = best_fragment(matches, leaves, unseen, low, high, width)[0] if unseen else first
+        if second[0] < first[0]:
+            first, second = second, first
+        are_apart = second[0] > first[1]
+        spans = first if are_apart else (first[0], max(first[1], second[1])), second
+        for i in range(1 + are_apart):
+            start, stop = spans[i]
+            marked += write_marks(matches, leaves, start, stop, marks[marked:])
+            opens, closes = int(start == low), int(stop == high)
+            fragments[written] = Fragment(hit, start, stop, opens, closes, marked)
+            written += 1
     return written
 
 
-def richest(
+def note_leaves(matches: I32, at: int, count: int, hit: int, leaves: Leaves) -> tuple[int, int]:
+    """Fill `leaves.firsts` and `leaves.weights` from one hit's matches, which start at `at`.
+
+    Return where those end, and a bit for each leaf that is worth showing.
+    """
+    present = 0
+    for leaf in range(leaves.size):
+        leaves.firsts[leaf] = at
+        while at < count and match_at(matches, at)[:2] == (hit, leaf):
+            at += 1
+        size = at - leaves.firsts[leaf]
+        if size and leaf < _MOST_LEAVES and leaves.owners[leaf] in (leaf, UNMARKED):
+            present |= 1 << leaf
+            # The number of leaves decides, and then their rarity in the document.
+            leaves.weights[leaf] = (_MOST_LEAVES << 10) + 1024 // size
+    leaves.firsts[leaves.size] = at
+    return at, present
+
+
+def best_fragment(
     matches: I32, leaves: Leaves, unseen: int, low: int, high: int, width: int
-) -> tuple[int, int, int]:
-    """Return the first fragment that has the most of the `unseen` leaves, and those it lacks."""
+) -> tuple[tuple[int, int], int]:
+    """Return the first span that has the most of the `unseen` leaves, and those that it lacks.
+
+    Sets of leaves are bits. The span lies between `low` and `high`, and has about `width` tokens.
+    """
     count = min(leaves.size, _MOST_LEAVES)
     for leaf in range(count):
         leaves.places[leaf] = leaves.firsts[leaf + 1 - (unseen >> leaf & 1)]
@@ -133,25 +140,26 @@ def richest(
     size = min(max(width, best_stop - best_start), 2 * width, high - low)
     start = best_start - (max(size - (best_stop - best_start), 0) >> 1)
     start = min(max(start, low), high - size)
-    return start, start + size, unseen & ~best_seen
+    return (start, start + size), unseen & ~best_seen
 
 
 def write_marks(matches: I32, leaves: Leaves, start: int, stop: int, out: I64) -> int:
-    """Write the start and end of each match in a fragment. Those that overlap become one."""
+    """Write the start and end of each match in a fragment, and return how many numbers that is.
+
+    Matches that overlap become one.
+    """
     for at in range(stop - start):
         leaves.reach[at] = 0
     for leaf in range(leaves.size):
         owner, covered = leaves.owners[leaf], 0
         if owner == UNMARKED:
             continue
-        place = leaves.firsts[owner]
+        place, last = leaves.firsts[owner], leaves.firsts[owner + 1]
         for i in range(leaves.firsts[leaf], leaves.firsts[leaf + 1]):
             match = match_at(matches, i)
             if match.start >= stop:
                 break
-            while (
-                place < leaves.firsts[owner + 1] and match_at(matches, place).start <= match.start
-            ):
+            while place < last and match_at(matches, place).start <= match.start:
                 covered, place = max(covered, match_at(matches, place).end), place + 1
             if start < match.end <= covered:
                 at = max(match.start - start, 0)
@@ -180,13 +188,13 @@ def find_edges(text: U8, start: int, stop: int, classes: U8, edges: I32, halted:
     found = inside = 0
     at = start
     while at < stop:
-        code, size = text[at] & 0xFF, 1
+        code, size = text[at], 1
         if code >= 0xE0:
             wide = (code & 15) << 12 | (text[at + 1] & 63) << 6 | text[at + 2] & 63
             code, size = wide if code < 0xF0 else CLASSES, 3
         elif code >= 0x80:
             code, size = (code & 31) << 6 | text[at + 1] & 63, 2
-        kind = classes[code] & 0xFF
+        kind = classes[code]
         edges[found] = at
         if kind <= LETTER:
             found += kind ^ inside
@@ -234,25 +242,24 @@ def write_lines(
 ) -> int:
     """Write each fragment as a line, with a zero byte at each mark's start and end.
 
-    A fragment takes in the punctuation that touches it. Returns the number of bytes written.
+    A fragment takes in the punctuation that touches it. Return the number of bytes written, `FULL`
+    if they pass `capacity`, or `MISMATCH` if the text has fewer tokens than were indexed.
     """
     written = mark = 0
     for i in range(count):
         excerpt, fragment = excerpts[i], fragments[i]
-        first, last = (
-            edges_before(edges, size, excerpt.start),
-            edges_before(edges, size, excerpt.stop + 1),
-        )
+        first = lower_bound(edges, size, excerpt.start)
+        last = lower_bound(edges, size, excerpt.stop + 1)
         base = first - 2 * excerpt.position
         opening, closing = base + 2 * fragment.start, base + 2 * fragment.stop
         if closing > last:
             return MISMATCH
-        start, stop = edges[opening] + 0, edges[closing - 1] + 0
-        floor = edges[opening - 1] + 0 if opening > first else excerpt.start
-        ceiling = edges[closing] + 0 if closing < last else excerpt.stop
+        start, stop = edges[opening], edges[closing - 1]
+        floor = edges[opening - 1] if opening > first else excerpt.start
+        ceiling = edges[closing] if closing < last else excerpt.stop
         while start > floor and text[start - 1] > _SPACE:
             start -= 1
-        start = edges[opening] + 0 if start == floor and opening > first else start
+        start = edges[opening] if start == floor and opening > first else start
         while stop < ceiling and text[stop] > _SPACE:
             stop += 1
         start = floor if fragment.opens and start - floor < _MOST_MARGIN else start
@@ -260,7 +267,7 @@ def write_lines(
         if written + stop - start + fragment.marks_end - mark >= capacity:
             return FULL
         while mark < fragment.marks_end:
-            cut = edges[base + 2 * marks[mark] - (mark & 1)] + 0
+            cut = edges[base + 2 * marks[mark] - (mark & 1)]
             written += copy_spaced(text, start, cut, out[written:])
             out[written], written, start, mark = 0, written + 1, cut, mark + 1
         written += copy_spaced(text, start, stop, out[written:])
@@ -268,28 +275,18 @@ def write_lines(
     return written
 
 
-def edges_before(edges: I32, size: int, offset: int) -> int:
-    low = 0
-    while size:
-        half = size >> 1
-        low, size = (low + half + 1, size - half - 1) if edges[low + half] < offset else (low, half)
-    return low
-
-
 def copy_spaced(text: U8, at: int, stop: int, out: U8) -> int:
     """Copy UTF-8 text with one space for each run of spaces, line breaks and control characters."""
     written = previous = 0
     while at < stop:
-        byte = max(text[at] & 0xFF, _SPACE)
+        byte = max(text[at], _SPACE)
         if byte >= 0x7F:
             if byte == 0x7F:
                 byte = _SPACE
             elif byte == 0xC2 and text[at + 1] <= 0xA0:  # U+0080 to U+00A0
                 byte, at = _SPACE, at + 1
-            elif (
-                byte == 0xE2 and text[at + 1] == 0x80 and text[at + 2] | 1 == 0xA9
-            ):  # U+2028, U+2029
-                byte, at = _SPACE, at + 2
+            elif byte == 0xE2 and text[at + 1] == 0x80 and text[at + 2] | 1 == 0xA9:
+                byte, at = _SPACE, at + 2  # U+2028 and U+2029
         out[written] = byte
         written += (byte != _SPACE) | (previous != _SPACE)
         previous, at = byte, at + 1

@@ -6,14 +6,15 @@ A shard gives its words ids by falling frequency. A token's code is its id if th
 
 from typing import NamedTuple
 
+import numpy as np
+
+from corpus_engine.array_files import Sections
 from corpus_engine.kernels.checksums import CheckedFile, check
-from corpus_engine.kernels.intrinsics import I32, U8, U16, as_bytes, cold
+from corpus_engine.kernels.intrinsics import I32, U16
 from corpus_engine.kernels.runtime import kernel
 
 GROUP_BITS = 8
 ESCAPE = (1 << 16) - (1 << GROUP_BITS)
-REGION_BITS = 12
-"""The positions whose blocks are checked together, so that reading a token tests one flag."""
 
 
 class TokenStream(NamedTuple):
@@ -24,62 +25,34 @@ class TokenStream(NamedTuple):
     rare_before: I32
     """How many rare ids precede each group of positions, and then how many there are."""
     numbers: I32
-    """Each id's number in the term dictionary. It is checked when the first token is read."""
+    """Each id's number in the term dictionary."""
     size: int
     """The number of ids."""
-    tokens: int
-    checked: U8
-    """1 for each region that has been checked."""
     file: list[CheckedFile]
     numbers_file: list[CheckedFile]
 
+    def check_tokens(self, start: int, end: int) -> None:
+        """Check a range of positions, after which `id_at` may read them."""
+        check(self.file, self.codes[start:], 2 * (end - start))
 
-@cold
-def check_region(stream: TokenStream, region: int) -> None:
-    """Check all that reading a region's tokens can touch."""
-    start = region << REGION_BITS
-    end = min(start + (1 << REGION_BITS), stream.tokens)
-    first, last = start >> GROUP_BITS, (end - 1 >> GROUP_BITS) + 1
-    check(stream.file, as_bytes(stream.codes[start:]), 2 * (end - start))
-    check(stream.file, as_bytes(stream.rare_before[first:]), 4 * (last - first + 1))
-    first, last = stream.rare_before[first] + 0, stream.rare_before[last] + 0
-    check(stream.file, as_bytes(stream.rare[first:]), 4 * (last - first))
-    check(stream.numbers_file, as_bytes(stream.numbers), 4 * stream.size)
-    stream.checked[region] = 1
+    def check_numbers(self) -> None:
+        """Check `numbers`, after which `word_at` may read any position that has been checked."""
+        check(self.numbers_file, self.numbers, 4 * self.size)
 
+    def id_at(self, position: int) -> int:
+        """Return the shard's own id for the token at a position."""
+        code = self.codes[position]
+        if code < ESCAPE:
+            return code
+        before = self.rare_before[position >> GROUP_BITS :]
+        check(self.file, before, 4)
+        rare = self.rare[before[0] + code - ESCAPE :]
+        check(self.file, rare, 4)
+        return rare[0]
 
-def check_tokens(stream: TokenStream, start: int, end: int) -> None:
-    """Check a range of positions, after which `unchecked_id` may read them."""
-    for region in range(start >> REGION_BITS, (end - 1 >> REGION_BITS) + 1):
-        if not stream.checked[region]:
-            check_region(stream, region)
-
-
-def unchecked_id(stream: TokenStream, position: int) -> int:
-    """The id at a position that `check_tokens` has covered."""
-    code = stream.codes[position] & 0xFFFF  # The mask makes it a signed number.
-    if code < ESCAPE:
-        return code
-    return stream.rare[stream.rare_before[position >> GROUP_BITS] + code - ESCAPE]
-
-
-def id_at(stream: TokenStream, position: int) -> int:
-    """The shard's own id for the token at a position."""
-    if not stream.checked[position >> REGION_BITS]:
-        check_region(stream, position >> REGION_BITS)
-    return unchecked_id(stream, position)
-
-
-def word_at(stream: TokenStream, position: int) -> int:
-    """The dictionary's number for the token at a position."""
-    return stream.numbers[id_at(stream, position)]
-
-
-def read_words(stream: TokenStream, start: int, end: int, out: I32) -> None:
-    """Write the dictionary's numbers for the tokens from `start` up to `end`."""
-    check_tokens(stream, start, end)
-    for i in range(end - start):
-        out[i] = stream.numbers[unchecked_id(stream, start + i)]
+    def word_at(self, position: int) -> int:
+        """Return the dictionary's number for the token at a position."""
+        return self.numbers[self.id_at(position)]
 
 
 @kernel
@@ -96,3 +69,11 @@ def encode_ids(ids: I32, tokens: int, codes: U16, rare: I32, rare_before: I32) -
             found += is_rare
     rare_before[groups] = found
     return found
+
+
+def stream_sections(ids: I32) -> Sections:
+    """Return the arrays that a file stores for a `TokenStream` of these ids."""
+    codes, rare = np.empty(len(ids), np.uint16), np.empty(len(ids) + 1, np.int32)
+    rare_before = np.empty((len(ids) - 1 >> GROUP_BITS) + 2, np.int32)
+    count = encode_ids(ids, len(ids), codes, rare, rare_before)
+    return [("codes", codes), ("rare", rare[:count]), ("rare_before", rare_before)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from corpus_engine.analysis import TokenRule
 from corpus_engine.errors import QueryError
-from corpus_engine.kernels import programs
+from corpus_engine.kernels import interning
 from corpus_engine.kernels.interning import Spellings
 from corpus_engine.kernels.intrinsics import I64, SLACK
 from corpus_engine.query.parser import is_operator, is_plain_word
@@ -25,12 +25,12 @@ def _byte_class(byte: int) -> int:
     """Return how the kernel that splits queries treats a byte of UTF-8."""
     character = chr(byte)
     if character in '\0 "()_*|-':
-        return programs.SEPARATOR
+        return interning.SEPARATOR
     if character.islower() or not character.isascii():
-        return programs.LETTER
+        return interning.LETTER
     if character.isdigit():
-        return programs.DIGIT
-    return programs.CAPITAL if character.isupper() else programs.MARK
+        return interning.DIGIT
+    return interning.CAPITAL if character.isupper() else interning.MARK
 
 
 _CLASSES = np.array(list(map(_byte_class, range(256))), np.uint8)
@@ -74,7 +74,7 @@ def split(
     known = Spellings(
         shape_text, np.zeros(count + 2, np.int64), np.zeros(1 << bits, np.int64), bits
     )
-    size = programs.split_queries(
+    size = interning.split_queries(
         text, count, _CLASSES, known, shape, shapes, word_text, first_words
     )
     words = written = word_text[:size].tobytes()
@@ -119,7 +119,7 @@ def _parse_shape(
 ) -> Template | None:
     """Parse a shape, or return None if its blanks are not read as separate plain words."""
     first, *gaps = (
-        gap.decode(errors="surrogatepass") for gap in shape.split(b"%c" % programs.BLANK)
+        gap.decode(errors="surrogatepass") for gap in shape.split(b"%c" % interning.BLANK)
     )
     if not gaps or len(shape) > _LONGEST_SHAPE:
         return None

@@ -184,7 +184,7 @@ def _add_scores(
     scored = kernels.ScoredWords(cursors, addresses, weights[order], occurrences, len(order))
     lengths, room = _rounded_lengths(), kernels.LEADERS * wanted
     sizes = index.tokens, index.documents, lengths, len(lengths) - 1
-    collection = kernels.Collection(shards, len(shards), contents.first_documents, *sizes)
+    collection = kernels.Collection(shards, len(shards), *sizes)
     found = kernels.Candidates(contents.stored_documents(documents), scores)
     leaders = kernels.Candidates(np.empty(room, np.int64), np.empty(room))
     with scratch.borrowed(contents.most_tokens) as work:

@@ -5,7 +5,6 @@ from functools import partial
 from itertools import groupby, islice, product
 from string import ascii_lowercase
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,7 +20,6 @@ _RARE = 1e-6
 """A word with a smaller share of the tokens, or with a single occurrence, may be a typing error."""
 _LIKELIER = 20
 """Such a word is corrected only to one that is this many times as frequent."""
-_frequent_by_length: WeakKeyDictionary[OpenIndex, dict[int, list[str]]] = WeakKeyDictionary()
 
 
 class _Correction(NamedTuple):
@@ -111,14 +109,17 @@ def _near_words(source: Searchable, word: str, edits: int) -> list[tuple[int, st
         with source.as_whoosh().reader() as reader:
             pools = [list(reader.terms_within(FIELD, word, edits))]
     else:
-        if (by_length := _frequent_by_length.get(source.contents)) is None:
-            words = sorted(source.frequent_words().words, key=len)
-            by_length = {length: list(group) for length, group in groupby(words, len)}
-            _frequent_by_length[source.contents] = by_length
+        by_length = source.contents.derived(_frequent_by_length)
         pools = [by_length.get(len(word) + more, []) for more in range(-edits, edits + 1)]
         pools.append(source.vocabulary(word[:3]).words)
     nearest = partial(process.extract, word, scorer=OSA.distance, score_cutoff=edits, limit=None)
     return [(int(distance), other) for pool in pools for other, distance, _ in nearest(pool)]
+
+
+def _frequent_by_length(index: OpenIndex) -> dict[int, list[str]]:
+    """Return an index's frequent words, grouped by their length."""
+    words = sorted(index.dictionary.vocabulary(index.frequent).words, key=len)
+    return {length: list(group) for length, group in groupby(words, len)}
 
 
 def _one_edit_from(word: str) -> list[str]:

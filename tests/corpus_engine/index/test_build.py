@@ -15,7 +15,7 @@ import pytest
 
 from corpus_engine import Index, InputError, SourceError, build_index, open_source
 from corpus_engine.corpus import read_documents
-from corpus_engine.index import build, format
+from corpus_engine.index import build, executors, format
 from tests.locations import ROOT
 from tests.parts import TEXTS, corpus_in_parts, die, until
 
@@ -51,7 +51,7 @@ def test_one_worker_and_two_give_the_same_index(folder, tmp_path):
 def test_parquet_is_built_on_threads_and_stops_when_one_fails(tmp_path):
     file = tmp_path / "texts.parquet"
     pq.write_table(pa.table({"text": TEXTS}), file)
-    with patch.multiple(build, LEAST_TASK_BYTES=1, processes=None):
+    with patch.object(build, "LEAST_TASK_BYTES", 1), patch.object(executors, "processes", None):
         index = build_index([file] * 4, tmp_path / "index", jobs=2)
         assert index.describe()["shards"] == 4
         assert index.fingerprint == Index.from_texts(TEXTS * 4).fingerprint

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpus_engine import Index, InputError, build_index
-from corpus_engine.index import counting, phrase_counts, planner, scratch
+from corpus_engine.index import counting, ngrams, planner, scratch, shard_writer
 from corpus_engine.index.executors import Cancelled, cancel_when
 from corpus_engine.query import as_tree
 from corpus_engine.query.tree import leaves
@@ -159,13 +159,14 @@ def test_stored_bigrams_have_their_counts_and_the_commonest_are_listed(zipf):
     documents = [list(pairwise(text.split())) for text in zipf]
     occurrences = Counter(pair for pairs in documents for pair in pairs)
     holding = Counter(pair for pairs in documents for pair in set(pairs))
-    with patch.multiple(phrase_counts, FEWEST_OCCURRENCES=5, TOKENS_AN_ENTRY=20):
+    with patch.multiple(shard_writer, FEWEST_OCCURRENCES=5, TOKENS_A_BIGRAM=20):
         index = sharded(zipf, 20_000)
     asked = list(product([f"w{n}" for n in range(1, 12)], repeat=2))
     for unit, expected in (("document", holding), ("passage:1", occurrences)):
         found = [index.with_unit(unit).count('"{} {}"'.format(*pair)) for pair in asked]
         assert found == [expected[pair] for pair in asked]
-    first, second, floor = phrase_counts.frequent_bigrams(index.contents)
+    numbers, floor = ngrams.frequent_bigrams(index.contents)
+    first, second = np.array(index.vocabulary().words)[numbers.T]
     commonest = {pair for pair, count in occurrences.items() if count >= floor}
     assert len(commonest) > 10
     assert commonest <= set(zip(first, second, strict=True))
@@ -203,7 +204,7 @@ def test_long_work_stops_when_it_is_cancelled():
 def test_patterns_are_counted_without_text_and_after_pickling(zipf, tmp_path):
     some, batch = zipf[:300], ['"w1 * w2*"', '"w1 w2"', '"w2 w1" ONEAR/3 (w3 OR "* w4")']
     index = pickle.loads(pickle.dumps(build_index(some, tmp_path / "index", text=False)))
-    with patch.object(counting, "_MAKING_STREAMS_COST", -counting.PASS_COST):
+    with patch.object(counting, "MAKING_STREAMS_COST", -counting.PASS_COST):
         assert index.count_many(batch) == Scan(some).count_many(batch)
 
 
@@ -248,7 +249,10 @@ def test_a_wide_near_equals_a_scan():
 def test_a_full_arena_and_a_long_batch_change_no_count(zipf):
     index, batch = Index.from_texts(zipf), [f"(w{n} OR w{n + 1}) -w{n + 2}" for n in range(25)]
     expected = Scan(zipf).count_many(batch)
-    with patch.multiple(scratch, ARENA_BYTES=8, _idle=[]), patch.object(counting, "BATCH", 7):
+    with (
+        patch.object(scratch, "POOL", scratch.WorkspacePool(8)),
+        patch.object(counting, "BATCH", 7),
+    ):
         assert index.count_many(batch) == expected
         assert index.cooccurrence(["w30", "w31"])[0, 1] == Scan(zipf).count("w30 w31")
 
@@ -256,7 +260,7 @@ def test_a_full_arena_and_a_long_batch_change_no_count(zipf):
 def test_a_batch_is_cut_up_before_its_sets_outgrow_the_bound(zipf):
     index, batch = Index.from_texts(zipf), [f"-((w1 OR w{n}) w2)" for n in range(3, 60)]
     with (
-        patch.multiple(scratch, ARENA_BYTES=8, _idle=[]),
+        patch.object(scratch, "POOL", scratch.WorkspacePool(8)),
         patch.object(counting, "MOST_ARENA_BYTES", 20_000),
         patch.object(counting, "Workspace", wraps=scratch.Workspace) as made,
     ):

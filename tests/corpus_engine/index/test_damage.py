@@ -12,7 +12,7 @@ import pytest
 
 from corpus_engine import SourceError, build_index, open_source
 from corpus_engine.corpus import read_documents
-from corpus_engine.index import build, format
+from corpus_engine.index import format, shard_writer
 from corpus_engine.search import search
 from measures import collocates, concordance, ngrams
 from tests.locations import ROOT
@@ -59,7 +59,7 @@ def large_corpus():
 def folder(request, tmp_path):
     if request.param == "format 1":
         return shutil.copytree(ROOT / "tests" / "frozen" / "index-1", tmp_path / "index")
-    with patch.multiple(build, MOST_TOKENS=140_000, STEP_BYTES=10_000):
+    with patch.multiple(shard_writer, MOST_TOKENS=140_000, STEP_BYTES=10_000):
         corpus = read_documents(large_corpus(), fields="year")
         build_index(corpus, tmp_path / "index", text=request.param == "format 2")
     return tmp_path / "index"
@@ -134,7 +134,7 @@ def test_format_1_is_hashed_once_and_again_when_a_file_changes(tmp_path):
     folder = shutil.copytree(ROOT / "tests" / "frozen" / "index-1", tmp_path / "index")
     path, verify = min(folder.glob("*.shard")), format.Folder.verify
     with (
-        patch.multiple(format, _QUICKLY_HASHED_BYTES=0, _CLOCK_TICK_SECONDS=0),
+        patch.multiple(format, QUICKLY_HASHED_BYTES=0, CLOCK_TICK_SECONDS=0),
         patch.object(format.Folder, "verify", autospec=True, side_effect=verify) as spy,
     ):
         assert open_source(folder).count("dog") == open_source(folder).count("dog")

@@ -7,7 +7,7 @@ from corpus_engine.corpus import read_documents
 from corpus_engine.index.build import ShardOptions, write_shards
 from corpus_engine.index.format import InMemory
 from corpus_engine.index.open_index import OpenIndex
-from corpus_engine.index.term_dictionary import merged
+from corpus_engine.index.term_dictionary import merge_wordlists
 
 COPIES = 4400
 LENGTH = 1_000_000
@@ -20,7 +20,7 @@ def huge():
         "shards"
     ]
     dictionary = store.write(
-        "dictionary", merged([store.open(shard["files"]["words"])] * COPIES, None)
+        "dictionary", merge_wordlists([store.open(shard["files"]["words"])] * COPIES, None)
     )
     manifest = {
         "format_version": 2,

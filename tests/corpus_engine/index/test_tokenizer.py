@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from corpus_engine import Index, open_source
 from corpus_engine.analysis import DEFAULT_RULE, RULE_1, TokenRule
-from corpus_engine.index import tokenizer
+from corpus_engine.kernels import interning
 from tests.locations import ROOT
 from tests.sharding import sharded
 from tests.small_corpora import awkward_texts, rules
@@ -46,11 +46,10 @@ def test_every_character_is_read_as_the_rule_reads_it(rule):
 
 @pytest.mark.parametrize("word", ["北京大学", "ひらがな", "ภาษาไทย", "ភាសាខ្មែរ"])
 def test_a_long_text_without_spaces_is_read_a_window_at_a_time(word):
-    add = tokenizer.Tokenizer._add_window
-    with patch.object(tokenizer.Tokenizer, "_add_window", autospec=True, side_effect=add) as spy:
+    with patch.object(interning, "find_runs", wraps=interning.find_runs) as spy:
         index = sharded([word * 500], window=100)
     assert running_text(index) == [DEFAULT_RULE.tokens(word * 500)]
-    assert max(len(call.args[1]) for call in spy.call_args_list) < 150
+    assert max(len(call.args[0]) for call in spy.call_args_list) < 150
 
 
 @pytest.mark.parametrize(
