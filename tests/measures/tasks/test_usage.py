@@ -79,7 +79,7 @@ def test_ngrams_are_the_same_when_they_take_many_passes(pattern):
     chance = random.Random(0)
     documents = [[f"w{int(chance.paretovariate(0.4))}" for _ in range(3000)] for _ in range(3)]
     index, expected = sharded(map(" ".join, documents), 2000), scanned_ngrams(documents, pattern)
-    with patch.multiple(listing, TABLE_BYTES=4000, _FEW_MATCHES=100):
+    with patch.multiple(listing, TABLE_BYTES=4000, FEW_MATCHES=100):
         assert ngrams(pattern, index, limit=0) == expected
         for limit in (1, 40, 3000):
             assert ngrams(pattern, index, limit=limit) == expected[:limit]
@@ -90,7 +90,7 @@ def test_the_commonest_ngrams_are_found_when_none_stands_out():
     documents = [[f"w{chance.randrange(300)}" for _ in range(200_000)]]
     index, bigrams = Index.from_texts(map(" ".join, documents)), Counter(pairwise(*documents))
     expected = sorted(bigrams, key=lambda words: (-bigrams[words], words))[:5]
-    with patch.object(listing, "_FEW_MATCHES", 100):
+    with patch.object(listing, "FEW_MATCHES", 100):
         assert ngrams('"w* w*"', index, limit=5).column("ngram") == list(map(" ".join, expected))
 
 
