@@ -127,16 +127,7 @@ class Vectors:
 
     def largest_products(self, left: Ints, right: Ints) -> Floats:
         """Return for each pair the largest of its vectors' products."""
-        if not (grid := as_grid(left, right)):
-            return self._pair_by_pair(left, right, keeps_largest=True)
-        rows, columns = self._matrix(grid.rows).tocsc(), self._matrix(grid.columns).tocsc()
-        found = np.zeros((len(grid.rows), len(grid.columns)))
-        shared = np.flatnonzero(np.minimum(np.diff(rows.indptr), np.diff(columns.indptr)))
-        for at in shared.tolist():
-            a, b = slice(*rows.indptr[at : at + 2]), slice(*columns.indptr[at : at + 2])
-            cells = np.ix_(rows.indices[a], columns.indices[b])
-            found[cells] = np.maximum(found[cells], np.outer(rows.data[a], columns.data[b]))
-        return grid.by_pair(found)
+        return self._pair_by_pair(left, right, keeps_largest=True)
 
     def _runs(self) -> list[slice]:
         """Return where the vectors lie, with those that follow one another as one slice."""
@@ -165,6 +156,7 @@ class Vectors:
         found = np.empty(len(left))
 
         def multiply(pairs: Ints) -> None:
+            """Fill in `found` for these pairs, which are sorted by their left vector."""
             dense, out = np.zeros(self.width, np.float32), np.empty(len(pairs))
             a, b = left[pairs], right[pairs]
             kernels.multiply_rows(self.rows, a, b, len(pairs), keeps_largest, dense, out)

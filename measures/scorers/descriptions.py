@@ -106,6 +106,7 @@ def without_homographs(senses: Senses, text: str, wordnet: Ontology) -> Senses:
     word, counts = text.lower(), _frequencies(wordnet)
 
     def is_meant(concept: int) -> bool:
+        """Return whether the function word, as it was typed, may stand for a concept."""
         labels = wordnet.labels(concept)
         if len(word) > 1 and (wordnet.pos(concept) != "n" or (text != word and text in labels)):
             return True

@@ -147,6 +147,7 @@ class ICScorer(Scorer):
         ic_l = np.fmax.reduceat(concepts[grid.subsumers.items], grid.subsumers.bounds[:-1])
 
         def score_rows(rows: slice) -> Floats:
+            """Return the formula for some rows of senses against every column."""
             found = {"ic_a": ic_a[rows], "ic_b": ic_b, "ic_l": ic_l.take(grid.cells[rows])}
             return self._formula(**{name: found[name] for name in self._parameters})
 

@@ -223,6 +223,7 @@ class Resolver:
         own = min(ranks.get(form, len(ranks)) for form in term.forms)
 
         def rank_if_commoner(word: str) -> int | None:
+            """Return a word's rank if it is commoner than every form of the term, or else None."""
             return ranks[word] if ranks.get(word, own) < own else None
 
         shortest = min(term.forms, key=lambda form: (len(form), form))

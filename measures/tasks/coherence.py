@@ -117,9 +117,10 @@ class _WordPairs:
         self._total = counts.source.total
         owners, a, b = _combinations(self._seen_terms(topics, counts))
         self._by_topic = GroupBy(owners, len(topics))
-        keys = np.stack([a, b, counts.ask(a, b)])
-        self._h_a, self._h_b, self._h_ab = counts.hits(keys)
-        for at, note in counts.remarks(keys.ravel()):
+        joint = counts.ask(a, b)
+        by_term = counts.hits(np.arange(max(a.max(initial=0), b.max(initial=0)) + 1))
+        self._h_a, self._h_b, self._h_ab = by_term[a], by_term[b], counts.hits(joint)
+        for at, note in counts.remarks(np.concatenate([a, b, joint])):
             self._notes[owners[at % len(owners)]].append(note)
         for at in distinct(owners[self._h_ab > np.minimum(self._h_a, self._h_b)]):
             self._notes[at].append("impossible counts: a pair has more hits than one of its words")

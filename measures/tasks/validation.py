@@ -197,6 +197,7 @@ def _best_readings(
     """
 
     def best_rows(values: Floats) -> list[int]:
+        """Return for each mapping its first couple with the highest value. `nan` comes last."""
         return np.lexsort((-values, np.array(owners)))[np.diff(owners, prepend=-1) != 0].tolist()
 
     if examiner is None:

@@ -18,14 +18,7 @@ from scipy.optimize import minimize
 
 from measures.arrays import Floats
 from measures.ontology import Sense
-from measures.tasks.disambiguation import (
-    Mark,
-    evidence,
-    mark_answer,
-    open_knowledge,
-    rank_senses,
-    right_senses,
-)
+from measures.tasks.disambiguation import evidence
 from measures.tasks.disambiguation.documents import (
     Knowledge,
     TextWord,
@@ -33,7 +26,14 @@ from measures.tasks.disambiguation.documents import (
     read_documents,
     read_gold,
 )
-from measures.tasks.disambiguation.ranking import accuracy_rows
+from measures.tasks.disambiguation.ranking import (
+    Mark,
+    accuracy_rows,
+    mark_answer,
+    open_knowledge,
+    rank_senses,
+    right_senses,
+)
 from scripts.benchmarks.timing import DATA, duration, print_table, timed
 
 

@@ -100,7 +100,7 @@ def gather_evidence(documents: Sequence[Words], knowledge: Knowledge) -> Iterato
     for sections in _group_sections(documents, knowledge):
         words = [word for section in sections for word in section]
         associations = _Associations(words, knowledge)
-        overlaps = lesk.of(words, associations.words)
+        overlaps = lesk.cosines(words, associations.words)
         slots = [
             _slot_at(section, at, knowledge) for section in sections for at in targets(section)
         ]
@@ -112,7 +112,9 @@ def gather_evidence(documents: Sequence[Words], knowledge: Knowledge) -> Iterato
                 yield Evidence(np.zeros((len(fit), len(WEIGHTS))), [()] * len(fit))
                 continue
             overlap = [overlaps[sense.concept][columns] for sense in target.senses]
-            by_word = np.array([*associations.of(target, columns, attention[columns]), overlap])
+            by_word = np.array(
+                [*associations.with_senses(target, columns, attention[columns]), overlap]
+            )
             by_word *= attention[columns]
             features = [
                 list(_priors(target, knowledge)),
@@ -130,7 +132,7 @@ def _group_sections(documents: Sequence[Words], knowledge: Knowledge) -> list[li
 
     Only on an index, where a call costs much and a count little, does a group have several.
     """
-    sections = [section for document in documents for section in _sections(document)]
+    sections = [section for document in documents for section in _split_sections(document)]
     if not isinstance(knowledge.source, TextSource):
         if sum(prod(map(len, _counted_words(each, knowledge))) for each in sections) > MAX_COUNTS:
             raise InputError(
@@ -146,14 +148,14 @@ def _group_sections(documents: Sequence[Words], knowledge: Knowledge) -> list[li
     return batches
 
 
-def _sections(document: Words) -> Iterator[Words]:
+def _split_sections(document: Words) -> Iterator[Words]:
     """Return the even parts of a document that hold a target."""
     cuts = np.linspace(0, len(document), 1 + -(-len(document) // SECTION)).astype(int)
     return filter(targets, (document[start:end] for start, end in pairwise(cuts)))
 
 
 def _priors(target: TextWord, knowledge: Knowledge) -> Iterator[list[float]]:
-    """Yield the values of `PRIOR` for each sense."""
+    """Yield for each sense the features that need no context, in the order of `PRIOR`."""
     ontology = knowledge.ontology
     lemmas = [target.lemma, *map(knowledge.folded, base_forms(target.text, None, ontology))]
     uses_of = cache(partial(sense_uses, wordnet=ontology))
@@ -243,8 +245,8 @@ class _Associations:
             rarity = np.log((total + 1) / (hits[self.columns[text]] + 1))
             self._pmi[self._rows[text], self.columns[text]] = min(rarity, _SAME_WORD)
 
-    def of(self, target: TextWord, columns: Ints, attention: Floats) -> Floats:
-        """Return by sense and context word the PMI with the best words of a signature, and all."""
+    def with_senses(self, target: TextWord, columns: Ints, attention: Floats) -> Floats:
+        """Return two tables by sense and word: the PMI with a signature's best words, and all."""
         found = np.zeros((2, len(target.senses), len(columns)))
         for at, sense in enumerate(target.senses):
             signature = self._knowledge.signature(sense.concept)
@@ -266,7 +268,7 @@ class _Overlaps:
         self._descriptions = Descriptions(self._columns, knowledge.ontology)
         self._background, self._scale = _background(knowledge.ontology, knowledge.rule)
 
-    def of(self, words: Words, content: list[str]) -> dict[int, Floats]:
+    def cosines(self, words: Words, content: list[str]) -> dict[int, Floats]:
         """Return by candidate the cosine of its description with each content word's.
 
         A vague sense overlaps with everything, so its cosine with an ordinary word is taken off.
@@ -332,6 +334,7 @@ def _slot_at(document: Words, at: int, knowledge: Knowledge) -> _Slot:
     """Return the target at a place with the tokens next to it in its sentence."""
 
     def tokens_at(other: int) -> list[str]:
+        """Return the tokens of another word of the target's sentence, or one empty token."""
         word = document[other] if 0 <= other < len(document) else None
         is_next = word and word.sentence is not None and word.sentence == document[at].sentence
         return (knowledge.rule.tokens(word.text) if word and is_next else []) or [""]

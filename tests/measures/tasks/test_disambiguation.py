@@ -11,8 +11,8 @@ from corpus_engine.errors import MissingCount
 from corpus_engine.paths import cache_folder
 from corpus_engine.sources.record import recording
 from measures import disambiguate, load_ontology
-from measures.tasks.disambiguation import open_knowledge
 from measures.tasks.disambiguation.documents import read_text
+from measures.tasks.disambiguation.ranking import open_knowledge
 from tests.locations import ROOT
 
 TEXTS = [
