@@ -1,11 +1,11 @@
-"""The one type that every format loads into."""
+"""`Ontology`, the one type that every format loads into, and how it looks up a user's term."""
 
 import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
-from functools import cache, cached_property, lru_cache
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,8 @@ from corpus_engine.errors import HitcountError, InputError
 from measures.ontology.concepts import (
     KINDS,
     POS_NAMES,
-    Concept,
     Entry,
     OntologyTerm,
-    Sense,
     UnknownTerm,
     entries_of_pairs,
     is_english,
@@ -29,14 +27,12 @@ from measures.ontology.concepts import (
     split_tag,
 )
 from measures.ontology.morphology import Morphology
-from measures.ontology.packed import Arrays, Lookup, PackedLists, PackedOntology, PackedStrings
-from measures.ontology.packing import POS_CODES, pack
-from measures.ontology.taxonomy import Taxonomy
+from measures.ontology.packed import PackedOntology
+from measures.ontology.packing import POS_CODES, ConceptStore, pack
 
 MAX_HINTS = 200
 """How many of a batch's unknown terms get close matches: more means the wrong ontology."""
 WORDNET = Path(__file__).parent / "data" / "wordnet-3.0.arrays"
-_CACHE_SIZE = 50_000
 _LEAST_SHARE_LINKED = 0.2
 """With fewer concepts than this under or above another, there is hardly a hierarchy."""
 _NUMBERED_SENSE = re.compile(r"(.+)[.#]([nvars])[.#](\d{1,3})")
@@ -50,7 +46,7 @@ _SERIAL_CURIE = re.compile(r"[A-Za-z]+:[A-Z]?\d{5,}")
 _MAY_BE_MORE_THAN_A_WORD = re.compile(r"[\W\d_]")
 
 
-class Ontology:
+class Ontology(ConceptStore):
     """Classes, properties and instances, with their labels and links. Read-only.
 
     A concept is a number in `range(len(ontology))`. `resolve` and `senses` lead from text to
@@ -62,9 +58,6 @@ class Ontology:
             print(wordnet.id(subsumer), wordnet.labels(subsumer))
     """
 
-    _facts: dict[str, Any]
-    _arrays: Arrays
-
     def __init__(self, packed: PackedOntology, name: str) -> None:
         self.pivot = builtin_wordnet() if packed.facts.get("borrows") else None
         """For a wordnet that borrows its hierarchy, English WordNet, with the same concepts."""
@@ -72,7 +65,8 @@ class Ontology:
             packed = PackedOntology(
                 self.pivot._facts | packed.facts, self.pivot._arrays | packed.arrays
             )
-        self._facts, self._arrays = facts, arrays = packed
+        super().__init__(packed)
+        facts = packed.facts
         self.name = name
         self.checksum: str = facts["checksum"]
         """The SHA-256 of what was loaded."""
@@ -80,19 +74,6 @@ class Ontology:
         self.notes: list[str] = facts.get("notes", [])
         """What a user should be told about the loading, such as an import that was not followed."""
         self.prefixes: dict[str, str] = facts.get("prefixes", {})
-        self.is_wordnet = facts.get("bases") is not None
-        self.taxonomy = Taxonomy(arrays)
-        self._ids, self._labels = PackedStrings(arrays, "ids"), PackedStrings(arrays, "labels")
-        self._definitions = PackedStrings(arrays, "definitions")
-        self._examples = PackedStrings(arrays, "examples")
-        self._sense_keys = PackedStrings(arrays, "sense_keys")
-        self._names, self._words = Lookup(arrays, "names"), Lookup(arrays, "words")
-        self._context = PackedLists(arrays, "context")
-        self._links = PackedLists(arrays, "links")
-        self._link_types = PackedLists(arrays, "link_types")
-        self._owned, self._owners = arrays["owned.starts"].data, arrays["owners"].data
-        self._pos, self._frequencies = arrays["pos"].data, arrays["frequencies"].data
-        self._places = lru_cache(_CACHE_SIZE)(self._words.__getitem__)
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[tuple[str, str]], name: str = "taxonomy") -> "Ontology":
@@ -156,9 +137,6 @@ class Ontology:
             related_labels=self.related_labels(concept),
         )
 
-    def __len__(self) -> int:
-        return len(self._ids)
-
     def __repr__(self) -> str:
         return f"<Ontology {self.name}: {len(self):,} concepts>"
 
@@ -177,126 +155,6 @@ class Ontology:
                 f"concepts of {self.name} have a parent or a child. State them with subClassOf, "
                 "broader or is_a, or choose a measure that needs none, such as npmi."
             )
-
-    # From concepts to what is known of them.
-
-    def concept(self, concept: int) -> Concept:
-        """The identifier, labels, definition and other facts of a concept."""
-        return Concept(
-            concept,
-            self.id(concept),
-            self.kind(concept),
-            self.pos(concept),
-            self.labels(concept),
-            self.definition(concept),
-            self.examples(concept),
-            self._facts["categories"][self._arrays["categories"][concept]],
-        )
-
-    def id(self, concept: int) -> str:
-        return self._ids[concept]
-
-    def kind(self, concept: int) -> str:
-        """Whether a concept is a `class`, a `property` or an `instance`."""
-        return KINDS[self._arrays["kinds"][concept]]
-
-    def pos(self, concept: int) -> str:
-        """A concept's part of speech, as one of the letters nvar. Outside a wordnet it is empty."""
-        return POS_CODES[self._pos[concept]]
-
-    def labels(self, concept: int) -> tuple[str, ...]:
-        """Its names: in WordNet's order, or else the preferred label and then code-point order."""
-        places = range(self._owned[concept], self._owned[concept + 1])
-        return tuple(map(self._labels.__getitem__, places))
-
-    def definition(self, concept: int) -> str:
-        return self._definitions[concept]
-
-    def examples(self, concept: int) -> tuple[str, ...]:
-        return tuple(self._examples[concept].splitlines())
-
-    def related_labels(self, concept: int) -> tuple[str, ...]:
-        """Its broad, narrow and related synonyms. They are no labels, so no measure counts them."""
-        return tuple(PackedStrings(self._arrays, "related_labels")[concept].splitlines())
-
-    def frequencies(self) -> NDArray[Any]:
-        """By concept, how often a wordnet's tagged texts use it, under any of its labels."""
-        return np.bincount(self._arrays["owners"], self._arrays["frequencies"], len(self))
-
-    def context(self, concept: int) -> list[int]:
-        """A class's direct parents, a property's domains or an instance's classes."""
-        return self._context[concept]
-
-    def links(self, concept: int) -> list[tuple[str, int]]:
-        """The type and target of each link outside the taxonomy.
-
-        WordNet's types are in wordnet.py. Elsewhere a type is a property's name, such as `part of`.
-        """
-        types = map(self._facts["link_types"].__getitem__, self._link_types[concept])
-        return list(zip(types, self._links[concept], strict=True))
-
-    def relation(
-        self, name: str, types: Container[str] | None = None
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Every concept's `context`, `children` or `links`, as row starts and targets.
-
-        `types` keeps only those types of link.
-        """
-        starts, targets = (self._arrays[key].astype(np.int64) for key in (f"{name}.starts", name))
-        if types is None:
-            return starts, targets
-        is_wanted = np.array([each in types for each in self._facts["link_types"]], bool)
-        kept = is_wanted[self._arrays["link_types"]]
-        return np.concatenate([[0], np.cumsum(kept)])[starts], targets[kept]
-
-    def texts(self, name: str, concepts: NDArray[np.int64]) -> list[str]:
-        """The `labels`, `definitions` or `examples` of many concepts, as one text for each."""
-        stored = self._arrays[f"{name}.starts"], self._arrays[name]
-        starts, data = self._spaced_labels if name == "labels" else stored
-        bounds = zip(starts[concepts].tolist(), starts[concepts + 1].tolist(), strict=True)
-        view = data.data
-        return [str(view[start:end], "utf-8") for start, end in bounds]
-
-    @cached_property
-    def _spaced_labels(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
-        """Where each concept's labels start, and their bytes with a space before each label."""
-        starts = self._arrays["labels.starts"].astype(np.int64)
-        data = np.insert(self._arrays["labels"], starts[:-1], ord(" "))
-        return (starts + np.arange(len(starts)))[self._arrays["owned.starts"]], data
-
-    def concepts(self, kind: str | None = None, pos: str | None = None) -> NDArray[np.intp]:
-        """All the concepts of a kind (class, property or instance) and a part of speech."""
-        chosen = np.ones(len(self), bool)
-        if kind:
-            chosen &= self._arrays["kinds"] == KINDS.index(kind)
-        if pos:
-            chosen &= self._arrays["pos"] == POS_CODES.index(pos)
-        return np.flatnonzero(chosen)
-
-    @property
-    def offsets(self) -> NDArray[np.int32]:
-        """By concept, its offset in WordNet's data file, as `ic-*.dat` files give it."""
-        return self._arrays["offsets"]
-
-    # From text to concepts.
-
-    def words(self) -> Iterator[str]:
-        """Every label once, in lower case and code-point order."""
-        return iter(self._words)
-
-    def senses(self, word: str, pos: str | None = None) -> list[Sense]:
-        """The meanings of exactly this label, in any case, in WordNet's order.
-
-        `pos` is one or more of the letters nvar, and means nothing outside a wordnet.
-        """
-        return [
-            Sense(owner, self._sense_keys[place] or self.id(owner), self._frequencies[place])
-            for place, owner in self._labelled(label_key(word), pos)
-        ]
-
-    def concepts_of(self, label: str, pos: str | None = None) -> list[int]:
-        """The concepts of `senses`, for a caller that needs no more."""
-        return self._concepts_of_key(label_key(label), pos)
 
     def identify(self, identifier: str) -> list[int]:
         """The concepts that an IRI, CURIE, local name, synset name, offset or sense key picks."""
@@ -456,17 +314,6 @@ class Ontology:
         # A file of English words may list few of the irregular forms, or none.
         known = builtin_wordnet()._facts["bases"] if english and self.name != "wordnet" else {}
         return Morphology(known | self._facts["bases"], self._concepts_of_key, english)
-
-    def _concepts_of_key(self, key: str, pos: str | None) -> list[int]:
-        """The concepts that have a label, given as its `label_key`."""
-        return [owner for _, owner in self._labelled(key, pos)]
-
-    def _labelled(self, key: str, pos: str | None) -> list[tuple[int, int]]:
-        """Each place of a label among all labels, and the concept that owns it."""
-        labelled = [(place, self._owners[place]) for place in self._places(key)]
-        if not pos or not self.is_wordnet:
-            return labelled
-        return [(place, owner) for place, owner in labelled if (self.pos(owner) or "?") in pos]
 
 
 @cache
