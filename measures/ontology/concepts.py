@@ -62,7 +62,7 @@ class Entry(NamedTuple):
     parents: Sequence[str] = ()
     kind: str = "class"
     context: Sequence[str] | None = None
-    """OC(t), where that is not the parents."""
+    """Its ontological context, such as a property's domains. None stands for the parents."""
     definition: str = ""
     examples: Sequence[str] = ()
     links: Sequence[tuple[str, str]] = ()
@@ -86,8 +86,8 @@ class ReadOptions(NamedTuple):
     columns: Sequence[str | int] | None = None
 
 
-class Reading(NamedTuple):
-    """A file as a reader gives it."""
+class ParsedOntology(NamedTuple):
+    """What a reader finds in a file, before it is packed."""
 
     entries: list[Entry]
     prefixes: dict[str, str]
@@ -96,7 +96,7 @@ class Reading(NamedTuple):
     """The one that the file declares, if it has only one."""
     bases: dict[str, list[str]] | None = None
     """A wordnet's irregular forms, as in `{"n mice": ["mouse"]}`. None if it is no wordnet."""
-    borrows: "Reading | str | None" = None
+    borrows: "ParsedOntology | str | None" = None
     """Whose hierarchy the entries give words to: another lexicon's, or that of `wordnet`."""
 
 
@@ -111,7 +111,7 @@ _TAGGED = re.compile(r"(?s)(.*[\w.'])([-_#./|])([A-Za-z]{1,9})")
 
 
 def split_tag(text: str) -> tuple[str, str]:
-    """A term without its part-of-speech tag, and the tag as one of nvar, or else nothing.
+    """Return a term without its part-of-speech tag, and the tag as one of nvar or else nothing.
 
     It knows `sofa-n`, `sofa_N`, `sofa#n`, `sofa.n`, `sofa/NN` and `sofa|NOUN`. An ontology's own
     labels, such as `vitamin_A`, are to be looked up first.
@@ -119,30 +119,29 @@ def split_tag(text: str) -> tuple[str, str]:
     if not (match := _TAGGED.fullmatch(text.strip())) or match[3].lower() not in _POS_OF_TAG:
         return text, ""
     word, mark, tag = match.groups()
-    # HLA-A, CD-R, n/a, U.S.A and phrasal_verb are not tagged.
-    is_letter = len(tag) == 1
-    if mark == "-":
-        is_tag = (tag.islower() and len(tag) < 4) or (
-            word.islower() and tag != "A" and tag.isupper()
-        )
-    elif mark == "_":
-        is_tag = len(tag) < 4 or tag.isupper()
-    else:
-        is_tag = mark in "#|" or (len(word) > 1 and (mark == ".") == (is_letter and tag.islower()))
+    is_short, is_small_letter = len(tag) < 4, len(tag) == 1 and tag.islower()
+    is_in_capitals = tag.isupper() and tag != "A" and word.islower()
+    is_tag = {
+        "-": is_short if tag.islower() else is_in_capitals,  # Not `HLA-A` or `CD-R`.
+        "_": is_short or tag.isupper(),  # Not `phrasal_verb`.
+        ".": len(word) > 1 and is_small_letter,  # Not `U.S.A`.
+        "/": len(word) > 1 and not is_small_letter,  # Not `n/a`.
+    }.get(mark, True)
     return (word, _POS_OF_TAG[tag.lower()]) if is_tag else (text, "")
 
 
 def import_notes(imports: Iterable[str]) -> list[str]:
-    """A note for each ontology that a file imports, saying that it was not loaded."""
+    """Return a note for each ontology that a file imports, saying that it was not loaded."""
     return [f"the import of {name} was not followed" for name in sorted(set(imports))]
 
 
 def is_english(language: str) -> bool:
+    """Return whether a language tag such as `en-GB` is one of English."""
     return re.split("[-_]", language.lower())[0] in ("en", "eng")
 
 
 def label_key(label: str) -> str:
-    """The spelling under which a label is looked up."""
+    """Return the spelling under which a label is looked up."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().replace("_", " ").split())
 
 
@@ -157,19 +156,19 @@ _SERIAL_NUMBER = re.compile(
 
 
 def local_name(iri: str) -> str:
-    """The part of an IRI after its last `#`, `/` or `:`."""
+    """Return the part of an IRI after its last `#`, `/` or `:`."""
     iri = iri.rstrip("/#")
     return iri[max(iri.rfind("#"), iri.rfind("/"), iri.rfind(":")) + 1 :]
 
 
 def aliases_of_iri(iri: str) -> list[str]:
-    """An IRI's local name, and for the OBO Foundry's IRIs the CURIE that everyone writes."""
+    """Return an IRI's local name, and for the OBO Foundry's the CURIE that everyone writes."""
     local = local_name(iri)
     return [local, local.replace("_", ":", 1)] if iri.startswith(OBO) else [local]
 
 
 def label_from_name(name: str) -> str:
-    """`RedBloodCell` and `has_author` as words in lower case. Nothing for a serial number."""
+    """Return a name such as `RedBloodCell` as words in lower case. A serial number has none."""
     name = unquote(name)
     if _SERIAL_NUMBER.fullmatch(name):
         return ""
@@ -179,27 +178,27 @@ def label_from_name(name: str) -> str:
 
 
 def _starts_word(before: str, char: str, after: str) -> bool:
-    """Whether `char` starts a new word in a camel-case name, given its neighbours."""
+    """Return whether `char` starts a new word in a camel-case name, given its neighbours."""
     if char.isupper():
         return before.islower() or (before.isalnum() and after.islower())
     return char.isdigit() and before.islower()
 
 
 def ordered_labels(preferred: str, others: Iterable[str]) -> list[str]:
-    """The preferred label, then the rest in code-point order, each once whatever its case."""
+    """Return the preferred label and then the rest in code-point order, each once in any case."""
     labels: dict[str, str] = {}
-    for label in filter(None, (_tidy(preferred), *sorted(map(_tidy, others)))):
+    for label in filter(None, (_single_spaced(preferred), *sorted(map(_single_spaced, others)))):
         labels.setdefault(label_key(label), label)
     return list(labels.values())
 
 
-def _tidy(label: str) -> str:
-    """A label with single spaces in place of underscores and runs of white space."""
+def _single_spaced(label: str) -> str:
+    """Return a label with single spaces in place of underscores and runs of white space."""
     return " ".join(label.replace("_", " ").split())
 
 
 def entries_of_pairs(pairs: Iterable[tuple[str, str]]) -> list[Entry]:
-    """The concepts that (child, parent) pairs name. A root's parent may be empty.
+    """Return the concepts that (child, parent) pairs name. A root's parent may be empty.
 
     Names that differ only in case, spacing or a final stop are one.
     """
@@ -207,6 +206,7 @@ def entries_of_pairs(pairs: Iterable[tuple[str, str]]) -> list[Entry]:
     parents: dict[str, list[str]] = {}
 
     def declare(name: str) -> str:
+        """Return the spelling in which a name was first seen, and note the name if it is new."""
         first = names.setdefault(label_key(name).removesuffix("."), name.strip())
         parents.setdefault(first, [])
         return first
@@ -223,7 +223,7 @@ def entries_of_pairs(pairs: Iterable[tuple[str, str]]) -> list[Entry]:
 
 
 def _entry_of_name(name: str, parents: list[str]) -> Entry:
-    """The entry for a plain name, or for an IRI, whose label comes from its local name."""
+    """Return the entry for a plain name, or for an IRI, whose label comes from its local name."""
     if "://" not in name:
         return Entry(name, [name.replace("_", " ")], parents, aliases=[name.removesuffix(".")])
     labels = ordered_labels(label_from_name(local_name(name)), ())

@@ -13,16 +13,16 @@ from corpus_engine.array_files import Damaged
 from corpus_engine.decoding import encoding_name
 from corpus_engine.errors import InputError
 from corpus_engine.outputs import note_input
-from corpus_engine.paths import PathLike, cache_folder, replacing
+from corpus_engine.paths import PathLike, cache_folder, file_checksum, replacing
 from corpus_engine.version import __version__
-from measures.ontology.concepts import Entry, Reading, ReadOptions, label_key
+from measures.ontology.concepts import Entry, ParsedOntology, ReadOptions, label_key
 from measures.ontology.model import Ontology, builtin_wordnet
 from measures.ontology.packed import PackedOntology
 from measures.ontology.packing import pack, pack_wording
 
 OntologyLike = Ontology | PathLike | None
 MAX_BYTES = 4_000_000_000
-_READING_VERSION = 6
+_READING_VERSION = 7
 """Goes up whenever a reader would read the same file differently."""
 
 
@@ -47,14 +47,14 @@ def load_ontology(
         raise InputError(f'"{language}" is not a language tag. Use one such as en, de or pt-BR.')
     if isinstance(name, str) and name.startswith("nltk:"):
         corpus, _, own_tag = name.removeprefix("nltk:").partition(":")
-        return Ontology(_installed_wordnet(corpus, own_tag or tag), name)
+        return Ontology(_load_nltk_wordnet(corpus, own_tag or tag), name)
     path = Path(name).expanduser()
     options = ReadOptions(tag, encoding and encoding_name(encoding), columns)
-    return Ontology(_parsed_file(path, options), path.name)
+    return Ontology(_load_file(path, options), path.name)
 
 
-def _installed_wordnet(name: str, language: str) -> PackedOntology:
-    """One of the wordnets in NLTK's data folders, from the cache if it is there."""
+def _load_nltk_wordnet(name: str, language: str) -> PackedOntology:
+    """Return one of the wordnets in NLTK's data folders, from the cache if it is there."""
     from measures.ontology import wordnet
     from measures.ontology.formats.lmf import read_omw_lines
 
@@ -65,22 +65,18 @@ def _installed_wordnet(name: str, language: str) -> PackedOntology:
         if "lexnames" in files:
             return wordnet.pack_wordnet(wordnet.read_entries(files), files, checksum)
         lines = b"\n".join(files.values()).decode("utf-8-sig").split("\n")
-        return _packed(read_omw_lines(f"nltk:{name}", lines, language), checksum, language)
+        return _pack_parsed(read_omw_lines(f"nltk:{name}", lines, language), checksum, language)
 
-    return _cached(checksum, parse)
+    return _load_or_parse(checksum, parse)
 
 
-def _parsed_file(path: Path, options: ReadOptions) -> PackedOntology:
-    """The ontology in a file, from the cache if this content has been read with these options."""
-
-    def digest(algorithm: Callable[[], "hashlib._Hash"]) -> str:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, algorithm).hexdigest()
+def _load_file(path: Path, options: ReadOptions) -> PackedOntology:
+    """Return the ontology in a file, from the cache if it has been read with these options."""
 
     def parse() -> PackedOntology:
         from measures.ontology.formats import read_ontology
 
-        return _packed(read_ontology(path, options), digest(hashlib.sha256), options.language)
+        return _pack_parsed(read_ontology(path, options), file_checksum(path), options.language)
 
     if not path.is_file():
         raise InputError(f"{path} is not a file. An ontology is wordnet, nltk:NAME or a file.")
@@ -88,67 +84,69 @@ def _parsed_file(path: Path, options: ReadOptions) -> PackedOntology:
         raise InputError(f"{path} is past the limit of {MAX_BYTES:,} bytes. Use a part of it.")
     note_input(path)
     # SHA-256 alone would be most of the time that a large cached file takes to open.
-    content = digest(xxhash.xxh3_128)  # type: ignore[arg-type]
-    return _cached(f"{content}-{xxhash.xxh3_64_hexdigest(ascii(options).encode())}", parse)
+    with path.open("rb") as file:
+        content = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+    return _load_or_parse(f"{content}-{xxhash.xxh3_64_hexdigest(ascii(options).encode())}", parse)
 
 
-def _packed(reading: Reading, checksum: str, language: str) -> PackedOntology:
+def _pack_parsed(parsed: ParsedOntology, checksum: str, language: str) -> PackedOntology:
     """Pack what a reader gave. A wordnet that borrows WordNet's hierarchy stores only its words."""
-    facts = {"checksum": checksum, "language": reading.language or language}
-    about = {**facts, "prefixes": reading.prefixes, "notes": reading.notes, "bases": reading.bases}
-    if reading.borrows is None:
-        return pack(reading.entries, **about)
-    if isinstance(reading.borrows, Reading):
-        lender = _packed(reading.borrows, checksum, language)
-        wording = pack_wording(_aligned(reading, Ontology(lender, "another lexicon")))
+    facts = {"checksum": checksum, "language": parsed.language or language}
+    about = {**facts, "prefixes": parsed.prefixes, "notes": parsed.notes, "bases": parsed.bases}
+    if parsed.borrows is None:
+        return pack(parsed.entries, **about)
+    if isinstance(parsed.borrows, ParsedOntology):
+        lender = _pack_parsed(parsed.borrows, checksum, language)
+        wording = pack_wording(_align_entries(parsed, Ontology(lender, "another lexicon")))
         return PackedOntology(lender.facts | about, lender.arrays | wording)
-    wording = pack_wording(_aligned(reading, builtin_wordnet()))
+    wording = pack_wording(_align_entries(parsed, builtin_wordnet()))
     return PackedOntology({**about, "borrows": True}, wording)
 
 
-def _aligned(reading: Reading, lender: Ontology) -> list[Entry]:
-    """For each concept of `lender`, the entry that gives it words, or else an empty one.
+def _align_entries(parsed: ParsedOntology, lender: Ontology) -> list[Entry]:
+    """Return for each concept of `lender` the entry that gives it words, or else an empty one.
 
     An entry is matched by its number in the Interlingual Index, or else by its offset.
     """
-    by_offset = {}
-    for pos in "nvar":
-        concepts = lender.concepts(pos=pos)
-        places = zip(lender.offsets[concepts].tolist(), concepts.tolist(), strict=True)
-        by_offset[pos] = {offset: concept for offset, concept in places if offset}
     aligned = [Entry("", (), pos=lender.pos(concept)) for concept in range(len(lender))]
-    # Where a file has no order of senses, that of their use in English is better than none.
-    uses, unmatched = lender.frequencies(), 0
-    for entry in reading.entries:
-        found = [concept for ili in entry.aliases for concept in lender.identify(ili)]
-        by_id = by_offset.get(entry.pos, {}).get(entry.offset)
-        if (concept := found[0] if found else None if entry.aliases else by_id) is None:
-            unmatched += 1
-            continue
-        senses = entry.senses or [(-int(uses[concept]), "", 0)] * len(entry.labels)
-        known = aligned[concept]
-        words = zip([*known.labels, *entry.labels], [*known.senses, *senses], strict=True)
-        distinct: dict[str, tuple[str, tuple[int, str, int]]] = {}
-        for label, sense in words:
-            distinct.setdefault(label_key(label), (label, sense))
-        aligned[concept] = entry._replace(
-            labels=[label for label, _ in distinct.values()],
-            senses=[sense for _, sense in distinct.values()],
-            pos=known.pos,
+    by_offset = {
+        (entry.pos, offset): [concept]
+        for concept, (entry, offset) in enumerate(
+            zip(aligned, lender.offsets.tolist(), strict=True)
         )
-    if unmatched > len(reading.entries) / 2:
+        if offset and entry.pos
+    }
+    uses, unmatched = lender.frequencies(), 0
+    for entry in parsed.entries:
+        by_ili = [concept for ili in entry.aliases for concept in lender.identify(ili)]
+        if found := by_ili if entry.aliases else by_offset.get((entry.pos, entry.offset)):
+            aligned[found[0]] = _merge_words(aligned[found[0]], entry, int(uses[found[0]]))
+        else:
+            unmatched += 1
+    if unmatched > len(parsed.entries) / 2:
         raise InputError(
             f"the wordnet has no hierarchy of its own, and {unmatched:,} of its "
-            f"{len(reading.entries):,} synsets match none of {lender.name}'s by their ili or by "
+            f"{len(parsed.entries):,} synsets match none of {lender.name}'s by their ili or by "
             "an offset of WordNet 3.0."
         )
     if unmatched:
-        reading.notes.append(f"synsets left out, having no match in {lender.name}: {unmatched:,}")
+        parsed.notes.append(f"synsets left out, having no match in {lender.name}: {unmatched:,}")
     return aligned
 
 
-def _cached(key: str, parse: Callable[[], PackedOntology]) -> PackedOntology:
-    """The cached ontology if it is there and undamaged, and otherwise one that is parsed anew."""
+def _merge_words(known: Entry, new: Entry, uses: int) -> Entry:
+    """Return the `new` entry of a synset with the words that are `known` already before its own."""
+    # Where a file has no order of senses, that of their `uses` in English is better than none.
+    senses = new.senses or [(-uses, "", 0)] * len(new.labels)
+    words: dict[str, tuple[str, tuple[int, str, int]]] = {}
+    for label, sense in zip([*known.labels, *new.labels], [*known.senses, *senses], strict=True):
+        words.setdefault(label_key(label), (label, sense))
+    labels = [label for label, _ in words.values()]
+    return new._replace(labels=labels, senses=[sense for _, sense in words.values()], pos=known.pos)
+
+
+def _load_or_parse(key: str, parse: Callable[[], PackedOntology]) -> PackedOntology:
+    """Return the cached ontology if it is there and undamaged, or else parse and cache it."""
     path = cache_folder() / "ontologies" / f"{key}-{__version__}-{_READING_VERSION}.arrays"
     with suppress(OSError, Damaged):
         return PackedOntology.read(path)

@@ -61,12 +61,10 @@ class Ontology(ConceptStore):
     def __init__(self, packed: PackedOntology, name: str) -> None:
         self.pivot = builtin_wordnet() if packed.facts.get("borrows") else None
         """For a wordnet that borrows its hierarchy, English WordNet, with the same concepts."""
+        facts, arrays = packed
         if self.pivot is not None:
-            packed = PackedOntology(
-                self.pivot._facts | packed.facts, self.pivot._arrays | packed.arrays
-            )
-        super().__init__(packed)
-        facts = packed.facts
+            facts, arrays = self.pivot._facts | facts, self.pivot._arrays | arrays
+        super().__init__(PackedOntology(facts, arrays))
         self.name = name
         self.checksum: str = facts["checksum"]
         """The SHA-256 of what was loaded."""
@@ -74,17 +72,18 @@ class Ontology(ConceptStore):
         self.notes: list[str] = facts.get("notes", [])
         """What a user should be told about the loading, such as an import that was not followed."""
         self.prefixes: dict[str, str] = facts.get("prefixes", {})
+        """The IRI that each prefix of a CURIE stands for."""
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[tuple[str, str]], name: str = "taxonomy") -> "Ontology":
-        """A taxonomy from (child, parent) labels. A child may have several parents."""
+        """Build a taxonomy from (child, parent) labels. A child may have several parents."""
         entries = entries_of_pairs(pairs)
         content = json.dumps([(entry.id, entry.parents) for entry in entries]).encode()
         return cls(pack(entries, checksum=hashlib.sha256(content).hexdigest(), language="en"), name)
 
     @classmethod
     def from_rows(cls, rows: Mapping[str, Any]) -> "Ontology":
-        """The ontology that `to_rows` gave these for, with its name and checksum."""
+        """Rebuild an ontology, with its name and checksum, from what `to_rows` gave."""
         try:
             entries = [Entry(**row) for row in rows["concepts"]]
             entries = [e._replace(links=[(kind, to) for kind, to in e.links]) for e in entries]
@@ -94,12 +93,13 @@ class Ontology(ConceptStore):
             raise InputError(f"the rows are not those of an ontology ({error}).") from error
 
     def to_rows(self) -> dict[str, Any]:
-        """All of the ontology as values that JSON can hold. It suits a small one."""
+        """Return all of the ontology as values that JSON can hold. It suits a small one."""
         aliases: dict[int, list[str]] = defaultdict(list)
         for name in self._names:
             for concept in self._names[name]:
-                aliases[concept] += [name] if name != self.id(concept) else []
-        rows = [self._entry(each, aliases[each])._asdict() for each in range(len(self))]
+                if name != self.id(concept):
+                    aliases[concept].append(name)
+        rows = [self._as_entry(each, aliases[each])._asdict() for each in range(len(self))]
         defaults = Entry._field_defaults.items()
         concepts = [dict(cell for cell in row.items() if cell not in defaults) for row in rows]
         return {
@@ -111,8 +111,8 @@ class Ontology(ConceptStore):
             "concepts": json.loads(json.dumps(concepts)),
         }
 
-    def _entry(self, concept: int, aliases: list[str]) -> Entry:
-        """A concept as the entry that `pack` would rebuild it from."""
+    def _as_entry(self, concept: int, aliases: list[str]) -> Entry:
+        """Return a concept as the entry that `pack` would rebuild it from."""
         about = self.concept(concept)
         parents, context = self.taxonomy.parents(concept), self.context(concept)
         places = enumerate(about.labels if self.is_wordnet else (), self._owned[concept])
@@ -141,6 +141,7 @@ class Ontology(ConceptStore):
         return f"<Ontology {self.name}: {len(self):,} concepts>"
 
     def provenance(self) -> dict[str, Any]:
+        """Return the ontology's name and checksum, for the provenance of a run."""
         return {"ontology": self.name, "ontology_checksum": self.checksum}
 
     def require_hierarchy(self, measure: str) -> None:
@@ -157,29 +158,34 @@ class Ontology(ConceptStore):
             )
 
     def identify(self, identifier: str) -> list[int]:
-        """The concepts that an IRI, CURIE, local name, synset name, offset or sense key picks."""
+        """Return the concepts that an IRI, CURIE, local name, synset name or the like picks."""
         identifier = identifier.strip().removeprefix("<").removesuffix(">")
-        found = self._names[identifier] or self._names[self._expanded(identifier)]
-        if found or not self.is_wordnet:
-            return found or self._names[identifier.upper()]
+        if found := self._names[identifier] or self._names[self._expand_curie(identifier)]:
+            return found
+        if not self.is_wordnet:
+            return self._names[identifier.upper()]
         identifier = identifier.lower()
-        if name := _NUMBERED_SENSE.fullmatch(identifier):
-            rank = int(name[3])
-            found = self.concepts_of(name[1], name[2].replace("s", "a"))[rank - 1 : rank]
-        elif offset := _OFFSET.fullmatch(identifier):
-            number, pos = int(offset[1] or offset[4]), (offset[2] or offset[3] or "nvar")
-            at = np.flatnonzero(self.offsets == number).tolist() if number else []
-            found = [concept for concept in at if self.pos(concept) in pos.replace("s", "a")]
-        elif re.fullmatch(r"ili:i[1-9]\d{0,5}", identifier) and self is builtin_wordnet():
-            number = int(identifier.removeprefix("ili:i"))
-            found = self._interlingual_order[number - 1 : number].tolist()
-        elif "%" in identifier:
-            senses = self.senses(identifier.partition("%")[0])
-            found = [sense.concept for sense in senses if sense.key.lower() == identifier]
+        found = self._identify_synset(identifier)
         return found or (self.pivot.identify(identifier) if self.pivot else [])
 
-    def _expanded(self, identifier: str) -> str:
-        """The IRI that a CURIE such as `pets:Dog` stands for, or else the identifier as it is."""
+    def _identify_synset(self, identifier: str) -> list[int]:
+        """Return the concepts that `dog#n#1`, an offset, `ili:i46360` or a sense key picks."""
+        if sense := _NUMBERED_SENSE.fullmatch(identifier):
+            word, pos, rank = sense.groups()
+            return self.concepts_of(word, pos.replace("s", "a"))[int(rank) - 1 : int(rank)]
+        if offset := _OFFSET.fullmatch(identifier):
+            number, pos = int(offset[1] or offset[4]), (offset[2] or offset[3] or "nvar")
+            found = np.flatnonzero(self.offsets == number).tolist() if number else []
+            return [concept for concept in found if self.pos(concept) in pos.replace("s", "a")]
+        if re.fullmatch(r"ili:i[1-9]\d{0,5}", identifier) and self is builtin_wordnet():
+            number = int(identifier.removeprefix("ili:i"))
+            return self._interlingual_order[number - 1 : number].tolist()
+        word, is_key, _ = identifier.partition("%")
+        senses = self.senses(word) if is_key else []
+        return [each.concept for each in senses if each.key.lower() == identifier]
+
+    def _expand_curie(self, identifier: str) -> str:
+        """Return the IRI that a CURIE such as `pets:Dog` stands for, or else the identifier."""
         prefix, colon, local = identifier.partition(":")
         return self.prefixes[prefix] + local if colon and prefix in self.prefixes else identifier
 
@@ -189,16 +195,12 @@ class Ontology(ConceptStore):
         return np.concatenate([self.concepts(pos=pos) for pos in "arvn"])
 
     def find(self, text: str, pos: str | None = None) -> OntologyTerm | None:
-        """Like `resolve`, but None for an unknown term, which makes a miss much cheaper."""
+        """Return what `resolve` does, but None for an unknown term, which is much cheaper."""
         if term := self._find_label(text, pos):
             return term
         if identified := self.identify(text):
-            labels = self.labels(identified[0])
-            return (
-                OntologyTerm(labels[0], tuple(identified), self.pos(identified[0]))
-                if labels
-                else None
-            )
+            labels, own_pos = self.labels(identified[0]), self.pos(identified[0])
+            return OntologyTerm(labels[0], tuple(identified), own_pos) if labels else None
         word, tag = self._split_tag(text)
         if tag and not self.is_wordnet:
             return self.find(word)
@@ -208,11 +210,11 @@ class Ontology(ConceptStore):
         return self._find_inflected(label_key(text), pos)
 
     def _find_inflected(self, key: str, pos: str | None) -> OntologyTerm | None:
-        """The term of which a word is an inflected form, such as `mouse` for `mice`."""
+        """Return the term of which a word is an inflected form, such as `mouse` for `mice`."""
         if self.is_wordnet:
             # `gutted` is a form of the verb `gut`, and not of the noun.
             bases = {part: self.morphology.base_forms(key, part) for part in pos or POS_NAMES}
-            for base in chain.from_iterable(bases.values()):
+            if base := next(chain(*bases.values()), None):
                 parts = "".join(part for part in bases if base in bases[part])
                 return OntologyTerm(base, tuple(self.concepts_of(base, parts)))
         elif is_english(self.language):
@@ -223,9 +225,9 @@ class Ontology(ConceptStore):
         return None
 
     def _find_label(self, text: str, pos: str | None) -> OntologyTerm | None:
-        """The term that has `text` as a label, with its singular's senses if it is a plural."""
+        """Return the term that has `text` as a label. A plural has its singular's senses too."""
         for spelling in self._spellings(label_key(text)):
-            if labelled := self._labelled(spelling, pos):
+            if labelled := self._places_and_concepts(spelling, pos):
                 concepts = [owner for _, owner in labelled]
                 if self.is_wordnet and "n" in (pos or "n"):
                     concepts += self._singular_senses(text.strip(), spelling)
@@ -233,20 +235,27 @@ class Ontology(ConceptStore):
         return None
 
     def _spellings(self, key: str) -> Iterable[str]:
-        """A label's key, or if that is unknown, the key with hyphens and spaces exchanged."""
+        """Return a label's key, or if that is unknown, the key with hyphens or with spaces."""
         # The verb `take off` is not a spelling of the noun `take-off`.
-        return [key] if self._places(key) else {key.replace("-", " "): 0, key.replace(" ", "-"): 0}
+        if self._places(key):
+            return [key]
+        return dict.fromkeys([key.replace("-", " "), key.replace(" ", "-")])
 
     def _singular_senses(self, text: str, key: str) -> list[int]:
-        """The senses of `shoe` for the lemma `shoes`. A name such as `Wales` has none of `wale`."""
+        """Return the senses of `shoe` for the lemma `shoes`, but none of `wale` for `Wales`."""
         singulars = self.morphology.base_forms(key, "n")
-        found = [each for base in singulars if base != key for each in self._labelled(base, "n")]
+        found = [
+            each
+            for base in singulars
+            if base != key
+            for each in self._places_and_concepts(base, "n")
+        ]
         if found and not text.islower() and text in (self._labels[at] for at in self._places(key)):
             return [owner for at, owner in found if not self._labels[at].islower()]
         return [owner for _, owner in found]
 
     def _split_tag(self, text: str) -> tuple[str, str]:
-        """`split_tag`, unless the ending is part of a name, as in `vitamin_A` and `protein_A`."""
+        """Return a term and its tag, unless the ending is part of a name, as in `vitamin_A`."""
         word, tag = split_tag(text)
         if tag and any(map(self._places, self._spellings(label_key(text)))):
             return text, ""
@@ -256,7 +265,7 @@ class Ontology(ConceptStore):
         return word, tag
 
     def counted_as(self, text: str) -> str:
-        """The text to count: an identifier's preferred label, a tagged term's word, or the same.
+        """Return the text to count: an identifier's label, a tagged term's word, or the same.
 
         It is empty for an identifier that is unknown or has no label, whose letters are no words.
         """
@@ -269,16 +278,17 @@ class Ontology(ConceptStore):
         return self._split_tag(text)[0]
 
     def resolve(self, text: str, pos: str | None = None) -> OntologyTerm:
-        """What a label, an inflected label or an identifier stands for, or `UnknownTerm`.
+        """Return what a label, an inflected label or an identifier stands for.
 
-        `pos` narrows a word's senses as in `senses`. An identifier picks its concept regardless.
+        An unknown term raises `UnknownTerm`. `pos` narrows a word's senses as in `senses`, but an
+        identifier picks its concept regardless.
         """
         if term := self.find(text, pos):
             return term
         raise UnknownTerm(self.why_unknown(text, pos))
 
     def why_unknown(self, text: str, pos: str | None = None, *, hint: bool = True) -> str:
-        """Why `find` gave nothing. `hint` adds close matches, which take milliseconds."""
+        """Return why `find` gave nothing. `hint` adds close matches, which take milliseconds."""
         if self.identify(text):
             return f"{text} has no usable label in {self.name}"
         word, tag = self._split_tag(text)
@@ -291,7 +301,7 @@ class Ontology(ConceptStore):
         return f"{text.strip() or 'an empty term'} is not in {self.name}{hints}"
 
     def readings(self, text: str) -> tuple[OntologyTerm | None, OntologyTerm | None]:
-        """A term as a noun and as a verb. Outside a wordnet every term is a noun."""
+        """Return a term as a noun and as a verb. Outside a wordnet every term is a noun."""
         noun = self.find(text, "n")
         if not self.is_wordnet:
             return noun, None
@@ -300,25 +310,25 @@ class Ontology(ConceptStore):
         return noun, self.find(text, "v")
 
     def close_matches(self, text: str, limit: int = 3) -> list[str]:
-        """The labels that `text` may be a misspelling of, or identifiers if it looks like one."""
+        """Return the labels, or the identifiers, that `text` may be a misspelling of."""
         if re.fullmatch(r"\S+(:\S+|\.[a-z]\.\d+)", text):
-            return self._names.closest(self._expanded(text), limit)
+            return self._names.closest(self._expand_curie(text), limit)
         return self._words.closest(label_key(text), limit)
 
     @cached_property
     def morphology(self) -> Morphology:
-        """A wordnet's own, and for any other ontology that of the built-in WordNet."""
+        """The rules of inflection: a wordnet's own, and otherwise the built-in WordNet's."""
         if not self.is_wordnet:
             return builtin_wordnet().morphology
         english = is_english(self.language)
         # A file of English words may list few of the irregular forms, or none.
-        known = builtin_wordnet()._facts["bases"] if english and self.name != "wordnet" else {}
+        known = builtin_wordnet()._facts["bases"] if english else {}
         return Morphology(known | self._facts["bases"], self._concepts_of_key, english)
 
 
 @cache
 def builtin_wordnet() -> Ontology:
-    """WordNet 3.0, which the package carries."""
+    """Return WordNet 3.0, which the package carries."""
     try:
         return Ontology(PackedOntology.read(WORDNET), "wordnet")
     except (FileNotFoundError, Damaged) as error:

@@ -22,6 +22,7 @@ _ENDINGS = {
 # Lemmas that only look like the plurals of other nouns.
 _NOT_PLURALS = {"species", "physics", "mores", "corps", "mews", "cola", "dive", "opera", "stamina"}
 _NOT_PLURALS |= {"omen", "amen", "ramen", "dolmen", "limen", "crying", "roma", "lei", "signore"}
+# A doubled consonant, or a `y` that has become `i`, before an ending.
 _DOUBLED = {"v": re.compile(r"(.+(.))\2(?:ed|ing)"), "a": re.compile(r"(.+(.))\2e(?:r|st)")}
 _Y_AS_I = {"v": re.compile(r"(.+)ied"), "a": re.compile(r"(.+)ie(?:r|st)")}
 
@@ -30,6 +31,7 @@ class Morphology:
     """A wordnet's inflection. Words come back in lower case, with spaces for underscores.
 
     `bases` holds its irregular forms, as in `{"n mice": ["mouse"]}`. Only English has rules too.
+    `concepts_of` looks up a lemma in a part of speech, and `is_format_1` asks for `first_rules`.
     """
 
     def __init__(
@@ -37,18 +39,19 @@ class Morphology:
         bases: Mapping[str, list[str]],
         concepts_of: Callable[[str, str], Collection[int]],
         is_english: bool,
-        is_first: bool = False,
+        is_format_1: bool = False,
     ) -> None:
         self._bases, self._concepts_of, self._is_english = bases, concepts_of, is_english
-        self._is_first = is_first
+        self._is_format_1 = is_format_1
 
     @cached_property
     def first_rules(self) -> "Morphology":
         """The cruder rules that format-1 records were made with, and need to be replayed."""
-        return Morphology(self._bases, self._concepts_of, self._is_english, is_first=True)
+        return Morphology(self._bases, self._concepts_of, self._is_english, is_format_1=True)
 
     @cached_property
     def _irregular_forms(self) -> dict[tuple[str, str], list[str]]:
+        """The irregular forms of each lemma, by its part of speech and itself."""
         forms = defaultdict(list)
         for key, words in self._bases.items():
             pos, _, form = key.partition(" ")
@@ -57,25 +60,25 @@ class Morphology:
         return forms
 
     def base_forms(self, word: str, pos: str | None = None) -> list[str]:
-        """The lemmas that `word` may be a form of, itself first. The first is NLTK's `morphy`."""
+        """Return the lemmas that `word` may be a form of, itself first, as NLTK's `morphy` does."""
         word = label_key(word)
-        found = [base for part in pos or PARTS_OF_SPEECH for base in self._bases_as(word, part)]
+        found = [base for part in pos or PARTS_OF_SPEECH for base in self._bases_in_pos(word, part)]
         return list(dict.fromkeys(found))
 
-    def _bases_as(self, word: str, pos: str) -> list[str]:
-        """The lemmas of one part of speech that a word may be a form of."""
+    def _bases_in_pos(self, word: str, pos: str) -> list[str]:
+        """Return the lemmas of one part of speech that a word may be a form of."""
         own = [word] if self._concepts_of(word, pos) else []
-        if own and pos == "n" and word in _NOT_PLURALS and not self._is_first:
+        if own and pos == "n" and word in _NOT_PLURALS and not self._is_format_1:
             return own
         if (guesses := self._bases.get(f"{pos} {word}", [])) or not self._is_english:
             return own + [guess for guess in guesses if self._concepts_of(guess, pos)]
         guesses = [
             word.removesuffix(ending) + restored
             for ending, restored in _ENDINGS[pos]
-            if word.endswith(ending) and (self._is_first or not word.endswith("ss"))
+            if word.endswith(ending) and (self._is_format_1 or not word.endswith("ss"))
         ]
         found = [guess for guess in guesses if self._concepts_of(guess, pos)]
-        if self._is_first:
+        if self._is_format_1:
             return own + found
         if own:  # `pus` is not the plural of `Pu`, nor `seed` the past of `see`.
             found = [base for base in found if len(base) > 2]
@@ -87,7 +90,7 @@ class Morphology:
         return found
 
     def inflected_forms(self, word: str, pos: str | None = None) -> list[str]:
-        """`word`, its base form and all of that one's forms: mouse and mice, from either.
+        """Return `word`, its base form and all of that one's forms: mouse and mice, from either.
 
         `pos` is one or more of the letters nvar, and by default all. A word or phrase that
         WordNet lacks is taken for a noun, and inflected on its last word.
@@ -97,7 +100,7 @@ class Morphology:
         for part in pos or PARTS_OF_SPEECH:
             bases = self.base_forms(word, part)
             # A plural that is a lemma of its own, such as `shoes`, is still its singular's form.
-            is_plural = part == "n" and bases[1:] and bases[0] == word and not self._is_first
+            is_plural = part == "n" and bases[1:] and bases[0] == word and not self._is_format_1
             for base in bases[1:2] if is_plural else bases[:1]:
                 found += [base, *self._inflect(base, part)]
                 known = True
@@ -110,7 +113,7 @@ class Morphology:
         return list(dict.fromkeys(found))
 
     def _inflect(self, base: str, pos: str) -> list[str]:
-        """A lemma's irregular and regular forms in one part of speech."""
+        """Return a lemma's irregular and regular forms in one part of speech."""
         irregular = self._irregular_forms.get((pos, base), [])
         if not self._is_english:
             return irregular
@@ -120,7 +123,7 @@ class Morphology:
             verb, rest = base.split(" ", 1)
             return irregular + [f"{form} {rest}" for form in self._inflect(verb, pos)]
         if pos == "v":
-            return irregular + _conjugations(base, irregular, may_double=not self._is_first)
+            return irregular + _conjugations(base, irregular, may_double=not self._is_format_1)
         if pos == "a" and not irregular and len(re.findall("[aeiouy]+", base.rstrip("e"))) == 1:
             graded = [base.removesuffix("e") + ending for ending in ("er", "est")]
             # `owner` is not more own, nor is `number` more numb.
@@ -129,6 +132,7 @@ class Morphology:
         return irregular
 
     def _plurals(self, noun: str, irregular: list[str]) -> list[str]:
+        """Return the regular plurals that a noun has beside its `irregular` ones."""
         start, space, last = noun.rpartition(" ")
         if space:
             return [f"{start} {form}" for form in self._inflect(last, "n")]
@@ -136,7 +140,11 @@ class Morphology:
             return []
         # `uses` belongs to `use` and not to `us`, but `lenses` to `lens` as much as to `lense`.
         rivals = self._concepts_of(f"{noun}e", "n") if re.search("[^s]s$", noun) else ()
-        if rivals and not self._is_first and set(rivals).isdisjoint(self._concepts_of(noun, "n")):
+        if (
+            rivals
+            and not self._is_format_1
+            and set(rivals).isdisjoint(self._concepts_of(noun, "n"))
+        ):
             return []
         # The lists hold `brethren` and `indices`, but `brothers` and `indexes` are right too.
         regular = [_add_s(noun)] if noun not in irregular else []
@@ -144,13 +152,17 @@ class Morphology:
 
 
 def _add_s(word: str) -> str:
+    """Return a word with the ending -s, -es or -ies, as its spelling calls for."""
     if re.search("[^aeiou]y$", word):
         return word[:-1] + "ies"
     return word + ("es" if word.endswith(("s", "x", "z", "ch", "sh")) else "s")
 
 
 def _conjugations(verb: str, irregular: list[str], may_double: bool) -> list[str]:
-    """The regular forms that no irregular one replaces: `seed` is not the past of `see`."""
+    """Return a verb's regular forms, less those that its `irregular` ones replace.
+
+    So `seed` is not the past of `see`.
+    """
     forms = []
     doubles = re.fullmatch("(?:y?[^aeiouy]*|s?qu)[aeiou][^aeiouwxy]", verb)
     stem = verb + verb[-1] if doubles and may_double else verb

@@ -1,4 +1,4 @@
-"""The arrays behind an `Ontology`: `pack` makes them from entries, and `ConceptStore` reads them."""
+"""The arrays behind an `Ontology`: `pack` writes them, and `ConceptStore` reads them."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -24,6 +24,8 @@ from measures.ontology.taxonomy import Taxonomy, pack_taxonomy
 
 POS_CODES = ("", *PARTS_OF_SPEECH)
 _CACHED_LABELS = 50_000
+_FEW_CONCEPTS = 1_000
+"""The labels of fewer are joined one by one, as spacing all of WordNet's takes longer."""
 
 
 def pack(entries: Sequence[Entry], **facts: Any) -> PackedOntology:
@@ -31,9 +33,11 @@ def pack(entries: Sequence[Entry], **facts: Any) -> PackedOntology:
     numbers = {entry.id: number for number, entry in enumerate(entries)}
 
     def numbers_of(entry: Entry, ids: Iterable[str]) -> list[int]:
+        """Return the numbers of the known concepts among `ids`, other than the entry's own."""
         return [numbers[id] for id in dict.fromkeys(ids) if id in numbers and id != entry.id]
 
-    def context(entry: Entry) -> list[int]:
+    def context_of(entry: Entry) -> list[int]:
+        """Return the numbers of an entry's context, which outside a wordnet go by label."""
         found = numbers_of(entry, entry.parents if entry.context is None else entry.context)
         if len(found) > 1 and not entry.pos:
             found.sort(key=lambda other: (tuple(entries[other].labels[:1]), entries[other].id))
@@ -48,7 +52,7 @@ def pack(entries: Sequence[Entry], **facts: Any) -> PackedOntology:
         "categories": np.array([categories[entry.category] for entry in entries], np.int32),
         "offsets": np.array([entry.offset for entry in entries], np.int32),
         **pack_strings("ids", numbers),
-        **pack_lists("context", [context(entry) for entry in entries]),
+        **pack_lists("context", [context_of(entry) for entry in entries]),
         **pack_lists("links", [[numbers[target] for _, target in row] for row in links]),
         **pack_lists("link_types", [[link_types[kind] for kind, _ in row] for row in links]),
         **_pack_identifiers(entries),
@@ -61,12 +65,12 @@ def pack(entries: Sequence[Entry], **facts: Any) -> PackedOntology:
 
 
 def _numbered(names: Iterable[str]) -> dict[str, int]:
-    """A number from 0 for each distinct name, in order of first appearance."""
+    """Return a number from 0 for each distinct name, in order of first appearance."""
     return {name: code for code, name in enumerate(dict.fromkeys(names))}
 
 
 def _pack_identifiers(entries: Sequence[Entry]) -> Arrays:
-    """The lookup from identifiers and aliases to concepts. An identifier overrides an alias."""
+    """Return the lookup from identifiers and aliases to concepts. Identifiers come first."""
     names: dict[str, list[int]] = defaultdict(list)
     for number, entry in enumerate(entries):
         for alias in filter(None, dict.fromkeys(entry.aliases)):
@@ -76,7 +80,7 @@ def _pack_identifiers(entries: Sequence[Entry]) -> Arrays:
 
 
 def pack_wording(entries: Sequence[Entry]) -> Arrays:
-    """The arrays that depend on the language: labels, senses, definitions and examples.
+    """Return the arrays that depend on the language: labels, senses, definitions and examples.
 
     All labels lie in one run, concept by concept. `words` gives a word's places in sense order.
     """
@@ -122,15 +126,17 @@ class ConceptStore:
         self._context = PackedLists(arrays, "context")
         self._links = PackedLists(arrays, "links")
         self._link_types = PackedLists(arrays, "link_types")
+        # Each concept's first place among all labels, and the concept at each place.
         self._owned, self._owners = arrays["owned.starts"].data, arrays["owners"].data
         self._pos, self._frequencies = arrays["pos"].data, arrays["frequencies"].data
         self._places = lru_cache(_CACHED_LABELS)(self._words.__getitem__)
+        """Gives the places, among all labels, of those that have a `label_key`."""
 
     def __len__(self) -> int:
         return len(self._ids)
 
     def concept(self, concept: int) -> Concept:
-        """The identifier, labels, definition and other facts of a concept."""
+        """Return the identifier, labels, definition and other facts of a concept."""
         return Concept(
             concept,
             self.id(concept),
@@ -143,41 +149,44 @@ class ConceptStore:
         )
 
     def id(self, concept: int) -> str:
+        """Return a concept's IRI, CURIE or synset name."""
         return self._ids[concept]
 
     def kind(self, concept: int) -> str:
-        """Whether a concept is a `class`, a `property` or an `instance`."""
+        """Return whether a concept is a `class`, a `property` or an `instance`."""
         return KINDS[self._arrays["kinds"][concept]]
 
     def pos(self, concept: int) -> str:
-        """A concept's part of speech, as one of the letters nvar. Outside a wordnet it is empty."""
+        """Return a concept's part of speech, as one of the letters nvar, or else nothing."""
         return POS_CODES[self._pos[concept]]
 
     def labels(self, concept: int) -> tuple[str, ...]:
-        """Its names: in WordNet's order, or else the preferred label and then code-point order."""
+        """Return a concept's names: in WordNet's order, or else the preferred one first."""
         places = range(self._owned[concept], self._owned[concept + 1])
         return tuple(map(self._labels.__getitem__, places))
 
     def definition(self, concept: int) -> str:
+        """Return a concept's definition, which may be empty."""
         return self._definitions[concept]
 
     def examples(self, concept: int) -> tuple[str, ...]:
+        """Return the sentences that show a concept in use."""
         return tuple(self._examples[concept].splitlines())
 
     def related_labels(self, concept: int) -> tuple[str, ...]:
-        """Its broad, narrow and related synonyms. They are no labels, so no measure counts them."""
+        """Return a concept's broad, narrow and related synonyms, which no measure counts."""
         return tuple(PackedStrings(self._arrays, "related_labels")[concept].splitlines())
 
     def frequencies(self) -> NDArray[Any]:
-        """By concept, how often a wordnet's tagged texts use it, under any of its labels."""
+        """Return how often a wordnet's tagged texts use each concept, under any of its labels."""
         return np.bincount(self._arrays["owners"], self._arrays["frequencies"], len(self))
 
     def context(self, concept: int) -> list[int]:
-        """A class's direct parents, a property's domains or an instance's classes."""
+        """Return a class's direct parents, a property's domains or an instance's classes."""
         return self._context[concept]
 
     def links(self, concept: int) -> list[tuple[str, int]]:
-        """The type and target of each link outside the taxonomy.
+        """Return the type and target of each link outside the taxonomy.
 
         WordNet's types are in wordnet.py. Elsewhere a type is a property's name, such as `part of`.
         """
@@ -187,19 +196,22 @@ class ConceptStore:
     def relation(
         self, name: str, types: Container[str] | None = None
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Every concept's `context`, `children` or `links`, as row starts and targets.
+        """Return all `context`, `parents`, `children` or `links`, as row starts and targets.
 
         `types` keeps only those types of link.
         """
-        starts, targets = (self._arrays[key].astype(np.int64) for key in (f"{name}.starts", name))
-        if types is None:
-            return starts, targets
-        is_wanted = np.array([each in types for each in self._facts["link_types"]], bool)
-        kept = is_wanted[self._arrays["link_types"]]
-        return np.concatenate([[0], np.cumsum(kept)])[starts], targets[kept]
+        starts, targets = self._arrays[f"{name}.starts"], self._arrays[name]
+        if types is not None:
+            is_wanted = np.array([each in types for each in self._facts["link_types"]], bool)
+            kept = np.flatnonzero(is_wanted.take(self._arrays["link_types"]))
+            next_rows = np.searchsorted(starts, kept.astype(starts.dtype), "right")
+            starts, targets = np.bincount(next_rows, minlength=len(starts)).cumsum(), targets[kept]
+        return starts.astype(np.int64, copy=False), targets.astype(np.int64)
 
     def texts(self, name: str, concepts: NDArray[np.int64]) -> list[str]:
-        """The `labels`, `definitions` or `examples` of many concepts, as one text for each."""
+        """Return the `labels`, `definitions` or `examples` of many concepts, as one text each."""
+        if name == "labels" and len(concepts) < _FEW_CONCEPTS:
+            return [" ".join(["", *self.labels(concept)]) for concept in concepts.tolist()]
         stored = self._arrays[f"{name}.starts"], self._arrays[name]
         starts, data = self._spaced_labels if name == "labels" else stored
         bounds = zip(starts[concepts].tolist(), starts[concepts + 1].tolist(), strict=True)
@@ -214,7 +226,7 @@ class ConceptStore:
         return (starts + np.arange(len(starts)))[self._arrays["owned.starts"]], data
 
     def concepts(self, kind: str | None = None, pos: str | None = None) -> NDArray[np.intp]:
-        """All the concepts of a kind (class, property or instance) and a part of speech."""
+        """Return the concepts of a kind (class, property or instance) and a part of speech."""
         chosen = np.ones(len(self), bool)
         if kind:
             chosen &= self._arrays["kinds"] == KINDS.index(kind)
@@ -228,29 +240,29 @@ class ConceptStore:
         return self._arrays["offsets"]
 
     def words(self) -> Iterator[str]:
-        """Every label once, in lower case and code-point order."""
+        """Return every label once, in lower case and code-point order."""
         return iter(self._words)
 
     def senses(self, word: str, pos: str | None = None) -> list[Sense]:
-        """The meanings of exactly this label, in any case, in WordNet's order.
+        """Return the meanings of exactly this label, in any case, in WordNet's order.
 
         `pos` is one or more of the letters nvar, and means nothing outside a wordnet.
         """
         return [
             Sense(owner, self._sense_keys[place] or self.id(owner), self._frequencies[place])
-            for place, owner in self._labelled(label_key(word), pos)
+            for place, owner in self._places_and_concepts(label_key(word), pos)
         ]
 
     def concepts_of(self, label: str, pos: str | None = None) -> list[int]:
-        """The concepts of `senses`, for a caller that needs no more."""
+        """Return the concepts that have exactly this label, in any case and in WordNet's order."""
         return self._concepts_of_key(label_key(label), pos)
 
     def _concepts_of_key(self, key: str, pos: str | None) -> list[int]:
-        """The concepts that have a label, given as its `label_key`."""
-        return [owner for _, owner in self._labelled(key, pos)]
+        """Return the concepts that have a label, given as its `label_key`."""
+        return [owner for _, owner in self._places_and_concepts(key, pos)]
 
-    def _labelled(self, key: str, pos: str | None) -> list[tuple[int, int]]:
-        """Each place of a label among all labels, and the concept that owns it."""
+    def _places_and_concepts(self, key: str, pos: str | None) -> list[tuple[int, int]]:
+        """Return each place of a `label_key` among all labels, with the concept that owns it."""
         labelled = [(place, self._owners[place]) for place in self._places(key)]
         if not pos or not self.is_wordnet:
             return labelled

@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from measures.ontology.packed import Arrays, PackedLists, pack_lists
 
 Concepts = NDArray[np.int32]
-_CACHE_SIZE = 30_000
-_LINKS_HELD = 2_000_000
+_Node = TypeVar("_Node")
+_MOST_CACHED_CONCEPTS = 30_000
+_MOST_CACHED_ANCESTORS = 2_000_000
 
 
 class SubsumerTable(NamedTuple):
@@ -29,7 +30,8 @@ class SubsumerTable(NamedTuple):
 class Taxonomy:
     """The hierarchy of an ontology, over concept numbers.
 
-    Wherever one concept of a cycle is returned, all of them are, at the same distance.
+    Wherever one concept of a cycle is returned, all of them are, at the same distance. Inside, a
+    cycle or any other concept is a *group*, and groups are numbered from the top down.
     """
 
     def __init__(self, arrays: Arrays) -> None:
@@ -41,8 +43,8 @@ class Taxonomy:
         self._parents = PackedLists(arrays, "parents")
         self._children = PackedLists(arrays, "children")
         self._groups, self._members = arrays["groups"].data, PackedLists(arrays, "members")
-        self._above = lru_cache(_CACHE_SIZE)(PackedLists(arrays, "above").__getitem__)
-        self._distances = lru_cache(self.room)(partial(_breadth_first, self._above))
+        self._above = lru_cache(_MOST_CACHED_CONCEPTS)(PackedLists(arrays, "above").__getitem__)
+        self._distances = lru_cache(self.room)(partial(breadth_first, self._above))
 
     @cached_property
     def height(self) -> int:
@@ -53,14 +55,16 @@ class Taxonomy:
     def room(self) -> int:
         """How many concepts' ancestors can be held at once, however deep the taxonomy is."""
         largest_cycle = int(np.diff(self._arrays["members.starts"]).max(initial=1))
-        return min(max(_LINKS_HELD // (self.height + largest_cycle), 16), _CACHE_SIZE)
+        return min(
+            max(_MOST_CACHED_ANCESTORS // (self.height + largest_cycle), 16), _MOST_CACHED_CONCEPTS
+        )
 
     @cached_property
     def descendant_counts(self) -> Concepts:
         """By concept, how many others it subsumes."""
         counts, above = self._arrays["descendants"], PackedLists(self._arrays, "above")
         if len(counts) < len(above):
-            counts = np.array(descendant_counts([above[g] for g in range(len(above))]), np.int32)
+            counts = np.array(_count_descendants([above[g] for g in range(len(above))]), np.int32)
         return counts[self._arrays["groups"]]
 
     @cached_property
@@ -70,17 +74,19 @@ class Taxonomy:
         return (self.max_depths > 0) | np.isin(groups, self._arrays["above"])
 
     def parents(self, concept: int) -> list[int]:
+        """Return the concepts directly above one."""
         return self._parents[concept]
 
     def children(self, concept: int) -> list[int]:
+        """Return the concepts directly below one."""
         return self._children[concept]
 
     def ancestors(self, concept: int) -> dict[int, int]:
-        """Every subsumer, the concept included, with the fewest links up to it. Nearest first."""
+        """Return the concept and its subsumers, nearest first, with the fewest links to each."""
         return self._by_member(self._distances(self._groups[concept]))
 
     def short_cuts(self, concept: int) -> dict[int, int]:
-        """`ancestors`, allowing a way that goes up past a subsumer and comes down to it."""
+        """Return `ancestors`, allowing a way that goes up past a subsumer and comes down to it."""
         links = dict(self._distances(self._groups[concept]))
         for group in sorted(links):
             for parent in self._above(group):
@@ -88,12 +94,12 @@ class Taxonomy:
         return self._by_member(links)
 
     def descendants(self, concept: int) -> list[int]:
-        """The concept and all that it subsumes, nearest first."""
-        return list(_breadth_first(self.children, concept))
+        """Return the concept and all that it subsumes, nearest first."""
+        return list(breadth_first(self.children, concept))
 
     def path(self, concept: int, subsumer: int) -> list[int]:
-        """A shortest chain of parents from `concept` up to `subsumer`, both included."""
-        reached = _breadth_first(self.parents, concept)
+        """Return a shortest chain of parents from `concept` up to `subsumer`, both included."""
+        reached = breadth_first(self.parents, concept)
         # Going backwards leaves each parent with the nearest of its children.
         below = {parent: each for each in reversed(reached) for parent in self.parents(each)}
         chain = [subsumer]
@@ -102,7 +108,7 @@ class Taxonomy:
         return chain[::-1]
 
     def least_subsumers(self, a: int, b: int) -> list[int]:
-        """The common subsumers that have no other common subsumer below them."""
+        """Return the common subsumers that have no other common subsumer below them."""
         first, second = self._groups[a], self._groups[b]
         # Groups are numbered top down, so the later of two is no subsumer of the other.
         while first != second and len(above := self._above(max(first, second))) == 1:
@@ -114,11 +120,11 @@ class Taxonomy:
         return [member for group in sorted(least) for member in self._members[group]]
 
     def meetings(self, left: Sequence[int], right: Sequence[int]) -> SubsumerTable:
-        """`least_subsumers` for all of `left` × `right`, with no Python step for a pair.
+        """Return `least_subsumers` for all of `left` × `right`, with no Python step for a pair.
 
         The result takes about 12 bytes a pair, so give a long `left` a slice at a time.
         """
-        blocks = list(self._blocks(left, right))
+        blocks = list(self._subsumer_blocks(left, right))
         size = sum(len(rows) * len(columns) for _, rows, columns in blocks)
         found, at = np.empty((len(SubsumerTable._fields), size), np.int32), 0
         for subsumer, rows, columns in blocks:
@@ -127,14 +133,14 @@ class Taxonomy:
             block[0], block[1], block[2], at = rows[:, None], columns, subsumer, end
         return SubsumerTable(*found)
 
-    def _blocks(
+    def _subsumer_blocks(
         self, left: Sequence[int], right: Sequence[int]
     ) -> Iterator[tuple[int, Concepts, Concepts]]:
-        """Yield each subsumer with rows and columns for which it is least.
+        """Yield each subsumer with the rows and columns for which it is the least common one.
 
         A common subsumer is least if two concepts reach it through none of the same children.
         """
-        from_left, from_right = self._arrivals(left), self._arrivals(right)
+        from_left, from_right = self._routes_up(left), self._routes_up(right)
         for group in sorted(from_left.keys() & from_right.keys()):
             routes = from_right[group]
             columns = np.array([each for route in routes.values() for each in route], np.int32)
@@ -153,8 +159,11 @@ class Taxonomy:
                     for member in self._members[group]:
                         yield member, np.array(arrived, np.int32), kept
 
-    def _arrivals(self, concepts: Sequence[int]) -> dict[int, dict[tuple[int, ...], list[int]]]:
-        """The positions in `concepts` below each subsumer, grouped by its children on the way."""
+    def _routes_up(self, concepts: Sequence[int]) -> dict[int, dict[tuple[int, ...], list[int]]]:
+        """Return for each subsumer the positions in `concepts` that lie below it.
+
+        They are grouped by which of the subsumer's children they reach it through.
+        """
         arrivals: dict[int, dict[tuple[int, ...], list[int]]] = defaultdict(dict)
         for position, concept in enumerate(concepts):
             distances = self._distances(self._groups[concept])
@@ -171,9 +180,12 @@ class Taxonomy:
         return {member: up for group, up in by_group.items() for member in self._members[group]}
 
 
-def _breadth_first(neighbours: Callable[[int], list[int]], start: int) -> dict[int, int]:
-    """The nodes that `start` leads to, itself included and nearest first, with their distances."""
-    distances, queue = {start: 0}, [start]
+def breadth_first(
+    neighbours: Callable[[_Node], Iterable[_Node]], *starts: _Node
+) -> dict[_Node, int]:
+    """Return `starts` and the nodes that they lead to, nearest first, with their distances."""
+    distances = dict.fromkeys(starts, 0)
+    queue = [*distances]
     for node in queue:
         for neighbour in neighbours(node):
             if neighbour not in distances:
@@ -207,7 +219,7 @@ def pack_taxonomy(parents: _Parents) -> Arrays:
     for row in above:
         shortest.append(1 + min(map(shortest.__getitem__, row), default=-1))
         longest.append(1 + max(map(longest.__getitem__, row), default=-1))
-    counts = descendant_counts(above, _STEPS_A_CONCEPT * len(above))
+    counts = _count_descendants(above, _STEPS_A_CONCEPT * len(above))
     return {
         "groups": np.array(groups, np.int32),
         "min_depths": np.array(shortest, np.int32)[groups],
@@ -221,7 +233,8 @@ def pack_taxonomy(parents: _Parents) -> Arrays:
 
 
 def _strong_components(parents: _Parents) -> Iterator[list[int]]:
-    """Tarjan's strongly connected components, ancestors first, with no recursion."""
+    """Yield the strongly connected components, ancestors first, by Tarjan's method."""
+    # `low` is the first place in `pending`, from 1, that a node leads to. It is 0 until it is seen.
     finished = len(parents) + 1
     low = [0] * len(parents)
     pending: list[int] = []
@@ -250,8 +263,8 @@ def _strong_components(parents: _Parents) -> Iterator[list[int]]:
                     yield component
 
 
-def descendant_counts(above: _Parents, steps: float = math.inf) -> list[int]:
-    """How many groups lie below each, counting each once. Empty if that takes over `steps`.
+def _count_descendants(above: _Parents, steps: float = math.inf) -> list[int]:
+    """Return how many groups lie below each, or an empty list if that takes over `steps`.
 
     First parents form a forest, whose subtrees just add up. A further parent hands a node's whole
     subtree to those ancestors that the first parent does not already lead to.

@@ -12,7 +12,7 @@ from typing import Any
 
 from corpus_engine.errors import InputError
 from measures.ontology.concepts import Entry, label_key
-from measures.ontology.formats.lmf import short_code
+from measures.ontology.formats.lmf import short_language_code
 from measures.ontology.packed import PackedOntology
 from measures.ontology.packing import pack
 
@@ -54,7 +54,7 @@ _LEMMA_LINKS = _DOMAIN_LINKS | {
 
 @contextmanager
 def nltk_corpus(name: str) -> Iterator[Path | zipfile.Path | None]:
-    """The folder of a corpus in NLTK's data folders, zipped or not, or None if it is absent."""
+    """Yield the folder of a corpus in NLTK's data, zipped or not, or None if it is absent."""
     import nltk
 
     for folder in (Path(each) / "corpora" for each in nltk.data.path):
@@ -69,7 +69,7 @@ def nltk_corpus(name: str) -> Iterator[Path | zipfile.Path | None]:
 
 
 def installed_files(name: str, language: str) -> dict[str, bytes]:
-    """The files of one of NLTK's wordnets, or a multilingual one's tables for `language`."""
+    """Return the files of one of NLTK's wordnets, or a multilingual one's for `language`."""
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise InputError(f'"{name}" is not the name of an NLTK corpus. Try nltk:wordnet31.')
     with nltk_corpus(name) as folder:
@@ -79,10 +79,10 @@ def installed_files(name: str, language: str) -> dict[str, bytes]:
         inner = (file for each in folder.iterdir() if each.is_dir() for file in each.iterdir())
         for file in sorted(inner, key=str):
             if table := re.fullmatch(r"wn-[a-z]+-([a-z]{3})\.tab", file.name):
-                tables.setdefault(short_code(table[1]), []).append(file)
+                tables.setdefault(short_language_code(table[1]), []).append(file)
         if not tables:
             return _princeton_files(folder, name)
-        if chosen := tables.get(short_code(language.partition("-")[0])):
+        if chosen := tables.get(short_language_code(language.partition("-")[0])):
             return {str(file): file.read_bytes().replace(b"\r", b"") for file in chosen}
     codes = sorted(tables, key=lambda code: (len(code), code))[:60]
     raise InputError(
@@ -92,7 +92,7 @@ def installed_files(name: str, language: str) -> dict[str, bytes]:
 
 
 def _princeton_files(folder: Path | zipfile.Path, name: str) -> dict[str, bytes]:
-    """The content of a wordnet's files by name. Those of exceptions and counts may be absent."""
+    """Return a wordnet's files by name. Those of exceptions and counts may be absent."""
     files = dict.fromkeys(FILES, b"")
     for file in FILES:
         if (folder / file).is_file():
@@ -103,23 +103,29 @@ def _princeton_files(folder: Path | zipfile.Path, name: str) -> dict[str, bytes]
 
 
 def checksum(digests: Iterable[str]) -> str:
-    """The checksum of a whole wordnet, from those of its files."""
+    """Return the checksum of a whole wordnet, from those of its files."""
     return hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()
 
 
 @contextmanager
 def nltk_reader(files: Mapping[str, bytes]) -> Iterator[Any]:
-    """NLTK's reader over a private copy: it refuses hard-linked and group-writable files."""
+    """Yield NLTK's reader over a private copy of a wordnet's files.
+
+    It refuses files that are hard-linked or that the group can write.
+    """
     import nltk
     from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
     with ExitStack() as stack:
 
         class Reader(WordNetCorpusReader):
+            """NLTK's reader, kept from other wordnets and from leaving files open."""
+
             def map_wn(self, version: str = "wordnet") -> None:
-                """NLTK would look for an installed WordNet 3.0, to map other languages onto it."""
+                """Do nothing, where NLTK would look for an installed WordNet 3.0."""
 
             def open(self, file: str) -> Any:
+                """Open a file, and have it closed with the reader."""
                 # NLTK leaves its files open, and Windows cannot delete an open file.
                 return stack.enter_context(super().open(file))
 
@@ -135,7 +141,7 @@ def nltk_reader(files: Mapping[str, bytes]) -> Iterator[Any]:
 
 
 def read_entries(files: Mapping[str, bytes]) -> list[Entry]:
-    """The synsets in WordNet's order: nouns, verbs, adjectives and adverbs, each by offset."""
+    """Return the synsets in WordNet's order: by part of speech, and then by offset."""
     # The counts file marks some adjectives' positions, as in `(a)`, and sense keys do not.
     counts = {
         re.sub(r"\(\w+\)", "", key): int(n) for key, *_, n in _split_lines(files["cntlist.rev"])
@@ -165,16 +171,17 @@ def pack_wordnet(entries: list[Entry], files: Mapping[str, bytes], checksum: str
 
 
 def _split_lines(content: bytes) -> Iterator[list[str]]:
+    """Return the words of each line that is not empty."""
     return filter(None, map(str.split, content.decode().splitlines()))
 
 
 def _entry_of_synset(
     synset: Any, pos: str, line: bytes, synsets: Callable[..., list[Any]], counts: dict[str, int]
 ) -> Entry:
-    """The entry for one of NLTK's synsets. `line` is its line in the data file."""
+    """Return the entry for one of NLTK's synsets. `line` is its line in the data file."""
 
     def in_order(targets: list[Any]) -> list[str]:
-        """The targets' names in the order of the synset's line, which NLTK loses."""
+        """Return the targets' names in the order of the synset's line, which NLTK loses."""
         if len(targets) > 1:
             targets.sort(key=lambda target: (line.find(b"%08d" % target.offset()), target.name()))
         return [target.name() for target in targets]

@@ -18,18 +18,19 @@ from corpus_engine import __version__
 from corpus_engine.analysis import DEFAULT_RULE, TokenRule
 from corpus_engine.errors import InputError
 from corpus_engine.outputs import note_input
-from corpus_engine.paths import file_checksum
-from corpus_engine.tabular import Columns, File, Origin, Sheet, read_sheet, term_columns
+from corpus_engine.paths import PathLike, file_checksum
+from corpus_engine.tabular import Columns, File, Origin, Pasted, Sheet, read_sheet, term_columns
 from corpus_engine.tabular.cells import unquoted
+from corpus_engine.tabular.sheet import SAMPLE_ROWS, name_key
 from measures.ontology import Ontology
 from measures.ontology.concepts import OBO, local_name
-from measures.ontology.formats.opening import head, opened, xml_batches
+from measures.ontology.formats.opening import opened, read_head, xml_batches
 from measures.ontology.model import MAX_HINTS
 from measures.results import Row, Table
 from measures.scoring import as_rows
 
 Words = tuple[str, ...]
-MappingsLike = File | Iterable[Sequence[str]] | dict[str, Any]
+MappingsLike = PathLike | Iterable[Sequence[str]] | dict[str, Any]
 
 EXACT, BROAD, NARROW = "skos:exactMatch", "skos:broadMatch", "skos:narrowMatch"
 NO_IRI = "urn:hitcount:"
@@ -48,9 +49,10 @@ _OBJECT = ("object_id", "object", "entity2", "target", "target_id", "TgtEntity",
 _PREDICATE = ("predicate_id", "predicate", "relation")
 _LABELS = ("subject_label", "object_label")
 _IS_PREDICATE = re.compile(rf"(?i)(?:\S*[#:])?(?:{'|'.join(_MEANINGS)}|%|disjoint\w*|related\w*)")
+_XML_START = re.compile(rb"\s*<(?:[?!]|(?:\w+:)?(?:RDF|Alignment)[\s>])")
 _TOP = re.compile(r"\bowl[:#](?:Thing|top(?:Object|Data)Property)$")
 _METADATA = re.compile(r"""#\s*["']?([\w.-]+)["']?\s*:\s*["']*(\w+:[^\s"',;]+)""")
-_BUILT_IN = {
+_SSSOM_PREFIXES = {
     "owl": "http://www.w3.org/2002/07/owl#",
     "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
     "semapv": "https://w3id.org/semapv/vocab/",
@@ -92,11 +94,11 @@ class MappingSet(NamedTuple):
     origin: Origin | None = None
 
     def plain(self) -> dict[str, Any]:
-        """The set as JSON-ready values that `read_mappings` takes."""
+        """Return the set as JSON-ready values that `read_mappings` takes."""
         return {"mappings": self.mappings, "metadata": self.metadata}
 
     def expand(self, name: str) -> str:
-        """What a CURIE stands for. Any other name stands for itself."""
+        """Return the IRI that a CURIE stands for. Any other name stands for itself."""
         prefix, colon, local = name.partition(":")
         if not colon or prefix not in self.metadata:
             return name
@@ -107,19 +109,15 @@ class MappingSet(NamedTuple):
 def read_mappings(
     mappings: MappingsLike, columns: Columns = None, encoding: str | None = None
 ) -> MappingSet:
-    """The mappings in a file, or in tuples of a subject, an object and perhaps a predicate."""
+    """Return the mappings in a file, in a data frame, or in tuples.
+
+    A tuple is a subject, an object and perhaps a predicate.
+    """
     if not isinstance(mappings, str | os.PathLike):
-        match mappings:
-            case {"mappings": list(rows), "metadata": dict(given)}:
-                metadata = {str(key): str(value) for key, value in given.items()}
-            case _:
-                rows, metadata = [*as_rows(mappings)], {}
-        return MappingSet([*map(_as_mapping, rows, count(1))], metadata)
-    if not os.path.isfile(path := Path(os.path.expanduser(mappings))):  # noqa: PTH111, PTH113
+        return _read_values(mappings, columns)
+    path = Path(os.path.expanduser(mappings))  # noqa: PTH111 - Path raises on an unknown ~user.
+    if not (os.path.isfile(path) and _XML_START.match(read_head(path))):  # noqa: PTH113
         return _read_table(mappings, columns, encoding)
-    with opened(path) as file:
-        if not re.match(rb"\s*<(?:[?!]|(?:\w+:)?(?:RDF|Alignment)[\s>])", head(file)):
-            return _read_table(mappings, columns, encoding)
     note_input(path)
     with opened(path) as file:
         found = _read_alignment(xml_batches(file), path)
@@ -127,8 +125,26 @@ def read_mappings(
     return MappingSet(found, {}, Origin(os.fspath(mappings), file_checksum(path), summary).logged())
 
 
+def _read_values(values: Any, columns: Columns) -> MappingSet:
+    """Return the mappings in tuples, in a data frame, or in what `MappingSet.plain` gave."""
+    metadata = {}
+    match values:
+        case {"mappings": list(rows), "metadata": dict(given)}:
+            values, metadata = rows, {str(key): str(value) for key, value in given.items()}
+        case _ if hasattr(values, "to_csv") and not columns and _name_both_sides(values):
+            table = Pasted(values.to_csv(index=False, sep="\t"), "the data frame")
+            return _read_table(table, None, None)._replace(origin=None)
+    return MappingSet([*map(_as_mapping, as_rows(values, columns), count(1))], metadata)
+
+
+def _name_both_sides(names: Iterable[object]) -> bool:
+    """Return whether a data frame's columns include a usual name for a subject and an object."""
+    keys = {name_key(str(name)) for name in names}
+    return all(keys.intersection(map(name_key, side)) for side in (_SUBJECT, _OBJECT))
+
+
 def _as_mapping(row: Any, number: int) -> Mapping:
-    """The mapping in a tuple of Python values."""
+    """Return the mapping in a tuple of Python values."""
     match row.tolist() if isinstance(row, np.ndarray) else row:
         case (str(subject), str(object)):
             return Mapping(subject, object)
@@ -140,11 +156,11 @@ def _as_mapping(row: Any, number: int) -> Mapping:
 
 
 def _read_alignment(batches: Iterable[Any], path: Path) -> list[Mapping]:
-    """The mappings in the cells of a file in the Alignment format."""
+    """Return the mappings in the cells of a file in the Alignment format."""
     found = [
         Mapping(
-            _entity(cell, "entity1", path),
-            _entity(cell, "entity2", path),
+            _entity_iri(cell, "entity1", path),
+            _entity_iri(cell, "entity2", path),
             cell.findtext("{*}relation", "").strip() or "=",
         )
         for batch in batches
@@ -155,8 +171,8 @@ def _read_alignment(batches: Iterable[Any], path: Path) -> list[Mapping]:
     return found
 
 
-def _entity(cell: Any, tag: str, path: Path) -> str:
-    """The IRI on the element, or as in EDOAL on its child."""
+def _entity_iri(cell: Any, tag: str, path: Path) -> str:
+    """Return the IRI on a cell's element `tag`, or as in EDOAL on that element's child."""
     for element in (*cell.iterfind(f"{{*}}{tag}"), *cell.iterfind(f"{{*}}{tag}/*")):
         for name, value in element.items():
             if name.rpartition("}")[2] in ("resource", "about"):
@@ -168,7 +184,7 @@ def _entity(cell: Any, tag: str, path: Path) -> str:
 
 
 def _read_table(path: File, columns: Columns, encoding: str | None) -> MappingSet:
-    """The mappings in SSSOM or any other table."""
+    """Return the mappings in SSSOM or any other table."""
     names = [*_SUBJECT, *_OBJECT, *_PREDICATE, *_LABELS]
     sheet = read_sheet(path, names, columns, encoding=encoding)
     subject, object = sheet.find(*_SUBJECT, _LABELS[0]), sheet.find(*_OBJECT, _LABELS[1])
@@ -178,7 +194,7 @@ def _read_table(path: File, columns: Columns, encoding: str | None) -> MappingSe
         subject, object, *chosen = sheet.pick(columns, *roles)
         predicate = chosen[0] if chosen else predicate
     elif subject is None or object is None:
-        others = [at for at in range(sheet.width) if at != predicate and sheet.shape[at] in "tpc"]
+        others = [at for at in sheet.of_kind("tpc") if at != predicate]
         subject, object = others[:2] if predicate in (1, 2) and others[1:] else term_columns(sheet)
     predicates = [""] * len(sheet) if predicate is None else sheet.texts(predicate)
     rows = zip(
@@ -195,17 +211,19 @@ def _read_table(path: File, columns: Columns, encoding: str | None) -> MappingSe
 
 
 def _predicate_column(sheet: Sheet) -> int | None:
-    """The column that a header calls the relation, or else the one in which most cells are one."""
-    for at, cells in enumerate(sheet.columns):
-        known = sum(bool(_IS_PREDICATE.fullmatch(unquoted(cell))) for cell in cells[:200])
-        if 2 * known >= len(cells[:200]) and sheet.find(*_PREDICATE) is None:
+    """Return the column that is headed as the relation, or else one that mostly holds those."""
+    if (named := sheet.find(*_PREDICATE)) is not None:
+        return named
+    for at, column in enumerate(sheet.columns):
+        cells = column[:SAMPLE_ROWS]
+        if 2 * sum(bool(_IS_PREDICATE.fullmatch(unquoted(cell))) for cell in cells) >= len(cells):
             return at
-    return sheet.find(*_PREDICATE)
+    return None
 
 
 @lru_cache(maxsize=1 << 16)
 def words_of(label: str, rule: TokenRule = DEFAULT_RULE) -> Words:
-    """The words of a label that say something."""
+    """Return a label's first tokens, without `of` and `the` unless it has no others."""
     found = rule.tokens(label)[:_MAX_WORDS]
     return tuple([word for word in found if word not in ("of", "the")] or found)
 
@@ -215,6 +233,7 @@ class End(NamedTuple):
 
     ontology: Ontology
     given: str
+    """The name as the mapping spells it."""
     concepts: tuple[int, ...] = ()
     """Empty if the ontology lacks the name."""
     label: str = ""
@@ -222,7 +241,7 @@ class End(NamedTuple):
     note: str = ""
 
     def senses(self) -> list["End"]:
-        """One end for each concept, if there is a word to judge it by."""
+        """Return one end for each of this one's concepts, or none if it has no word to judge by."""
         if not words_of(self.label):
             return []
         if len(self.concepts) < 2:
@@ -230,7 +249,11 @@ class End(NamedTuple):
         return [self._replace(concepts=(concept,)) for concept in self.concepts[:_MAX_SENSES]]
 
     def generalisations(self) -> list["End"]:
-        """Its senses, their nearest ancestors, and its label's ends: `dry red wine`, `red wine`."""
+        """Return the ends that are at least as general as this one.
+
+        They are its senses, their nearest ancestors, and the tails of its label, such as `red wine`
+        for `dry red wine`.
+        """
         ontology, words = self.ontology, words_of(self.label)
         above = (each for concept in self.concepts for each in ontology.taxonomy.ancestors(concept))
         ends = [
@@ -243,46 +266,51 @@ class End(NamedTuple):
 
     @property
     def is_property(self) -> bool | None:
+        """Whether it is a property, or None if the ontology lacks the name."""
         return self.ontology.kind(self.concepts[0]) == "property" if self.concepts else None
 
 
 Couple = tuple[End, End]
+"""The subject and the object of one mapping."""
 
 
 def resolve_ends(given: MappingSet, left: Ontology, right: Ontology) -> list[Couple]:
-    """The subject and object of each mapping, also of one that runs from right to left."""
+    """Look up the subject and object of each mapping, even one that runs from right to left."""
     hints = count()
 
     @cache
-    def known(ontology: Ontology, name: str) -> End | None:
+    def find(ontology: Ontology, name: str) -> End | None:
+        """Return what a name stands for in an ontology, or None."""
         term = ontology.find(given.expand(name)) or ontology.find(name)
         return End(ontology, name, term.concepts, term.label) if term else None
 
     @cache
-    def unknown(ontology: Ontology, name: str, label: str) -> End:
+    def stand_in(ontology: Ontology, name: str, label: str) -> End:
+        """Return the end for an unknown name, with its label in the file if it has one."""
         if label:
             note = f"{name} is not in {ontology.name}, so its label in the file was used"
             return End(ontology, name, (), label, note)
         note = ontology.why_unknown(given.expand(name), hint=next(hints) < MAX_HINTS)
         return End(ontology, name, note=note)
 
-    def both(mapping: Mapping) -> Couple:
-        subject, object = known(left, mapping.subject), known(right, mapping.object)
+    def resolve(mapping: Mapping) -> Couple:
+        """Return the subject and the object of one mapping."""
+        subject, object = find(left, mapping.subject), find(right, mapping.object)
         if not (subject or object):
-            subject, object = known(right, mapping.subject), known(left, mapping.object)
+            subject, object = find(right, mapping.subject), find(left, mapping.object)
             if not (subject and object):
                 subject = object = None
         return (
-            subject or unknown(left, mapping.subject, mapping.subject_label),
-            object or unknown(right, mapping.object, mapping.object_label),
+            subject or stand_in(left, mapping.subject, mapping.subject_label),
+            object or stand_in(right, mapping.object, mapping.object_label),
         )
 
-    return [both(mapping) for mapping in given.mappings]
+    return [resolve(mapping) for mapping in given.mappings]
 
 
 def to_sssom(given: MappingSet, ends: list[Couple], judged: Table) -> str:
-    """The judged mappings in the Simple Standard for Sharing Ontological Mappings."""
-    curies = _Curies(given)
+    """Return the judged mappings in the Simple Standard for Sharing Ontological Mappings."""
+    curies = _CurieWriter(given)
     rows = [
         _sssom_row(curies, mapping, *pair, row)
         for mapping, pair, row in zip(given.mappings, ends, judged, strict=True)
@@ -303,32 +331,36 @@ def to_sssom(given: MappingSet, ends: list[Couple], judged: Table) -> str:
     return "".join(f"#{line}\n" for line in header) + body
 
 
-def _sssom_row(curies: "_Curies", mapping: Mapping, subject: End, object: End, judged: Row) -> Row:
+def _sssom_row(
+    curies: "_CurieWriter", mapping: Mapping, subject: End, object: End, judged: Row
+) -> Row:
+    """Return one mapping's row of SSSOM, with the verdict and the confidence in `judged`."""
     is_named = ":" in mapping.predicate
     value = judged["value"]
     return {
-        "subject_id": curies.of(subject),
+        "subject_id": curies.of_end(subject),
         "subject_label": subject.label,
-        "predicate_id": curies.shortened(
+        "predicate_id": curies.shorten(
             mapping.predicate if is_named else mapping.relation or mapping.predicate, "relation"
         ),
         "predicate_modifier": "Not" if mapping.negated else "",
-        "object_id": curies.of(object),
+        "object_id": curies.of_end(object),
         "object_label": object.label,
-        "mapping_justification": curies.shortened("semapv:MappingReview", ""),
+        "mapping_justification": curies.shorten("semapv:MappingReview", ""),
         "confidence": None if math.isnan(value) else min(value, 1.0),
         "comment": "; ".join(filter(None, (_VERDICTS[judged["valid"]], judged["note"]))),
     }
 
 
-class _Curies:
+class _CurieWriter:
     """Spells names as CURIEs with declared prefixes, as SSSOM allows no others."""
 
     def __init__(self, given: MappingSet) -> None:
-        self._known = _BUILT_IN | given.metadata
+        self._known = _SSSOM_PREFIXES | given.metadata
         self.used: dict[str, str] = {}
 
-    def of(self, end: End) -> str:
+    def of_end(self, end: End) -> str:
+        """Return the CURIE for a mapping's subject or object."""
         ontology, name = end.ontology, end.given
         if end.concepts and name.partition(":")[0] not in self._known:
             name = ontology.id(end.concepts[0])
@@ -337,10 +369,10 @@ class _Curies:
         prefix = name.partition(":")[0]
         if prefix in ontology.prefixes:
             self._known.setdefault(prefix, ontology.prefixes[prefix])
-        return self.shortened(name, Path(ontology.name).stem)
+        return self.shorten(name, Path(ontology.name).stem)
 
-    def shortened(self, name: str, hint: str) -> str:
-        """The CURIE for a name. `hint` is the prefix for a namespace that has none yet."""
+    def shorten(self, name: str, hint: str) -> str:
+        """Return the CURIE for a name. `hint` is the prefix for a namespace that has none yet."""
         prefix, _, local = name.partition(":")
         if prefix in self._known and local:
             namespace = self._known[prefix]
@@ -352,9 +384,10 @@ class _Curies:
             prefix, namespace = hint, name.removesuffix(local)
         else:
             prefix, namespace, local = hint, f"{NO_IRI}{quote(hint)}:", quote(name)
-        return f"{self._declared(prefix, namespace)}:{local}"
+        return f"{self._declare(prefix, namespace)}:{local}"
 
-    def _declared(self, wanted: str, namespace: str) -> str:
+    def _declare(self, wanted: str, namespace: str) -> str:
+        """Declare a namespace and return its prefix: `wanted`, or a numbered one if it is taken."""
         prefix = wanted = re.sub(r"^(?![A-Za-z])|[^\w.-]", "_", wanted, flags=re.ASCII)
         number = 1
         while self._known.setdefault(prefix, namespace) != namespace:

@@ -24,11 +24,12 @@ from corpus_engine.outputs import note_input
 from corpus_engine.paths import file_checksum
 from corpus_engine.tabular import Columns, File, Origin, Pasted, Sheet, read_sheet
 from corpus_engine.tabular.cells import COMMENT, InputText, find_separator, shortened
-from corpus_engine.tabular.sheet import SAMPLE_ROWS, are_row_numbers, name_key
+from corpus_engine.tabular.sheet import SAMPLE_ROWS, are_row_numbers, is_position, name_key
 
 _WORDS = ("words", "topwords", "terms", "topterms", "keywords", "representation", "word", "term")
 _LABELS = ("topicid", "id", "label", "topic", "topics", "name")
-_WEIGHTS = ("weight", "beta", "probability", "prob", "score", "count", "freq", "frequency")
+_COUNTS = ("count", "freq", "frequency")
+_WEIGHTS = ("weight", "beta", "probability", "prob", "score", *_COUNTS)
 
 _FRACTION = r"-?\d*+[.,]\d+(?:[eE]-?\d+)?"
 _HEADING = re.compile(
@@ -42,6 +43,7 @@ _HEADING = re.compile(
 )
 _NAME_AS_HEADING = re.compile(r"([^:,;\t]{1,60}):(?:$|\s+(?![-\d.]+\b))()")
 _CAPTION = re.compile(r"(?i)^(?:.*(?:words|terms)|highest prob) *[:=]|^[-*] ")
+_GROUPED_COUNT = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+|\d+")
 _TOPIC_NUMBER = re.compile(r"(?i)(?:topic[ _#]*|t|#)?-?\d{1,3}:?")
 _WEIGHT_AFTER_WORD = re.compile(
     r"""\(-?[\d.e-]+\)  # dog (0.2)
@@ -50,6 +52,11 @@ _WEIGHT_AFTER_WORD = re.compile(
     re.VERBOSE,
 )
 _NO_WORD = re.compile(r"[{}[\]]|:(?:$|[ /])")
+_ODD_MARK = re.compile(r"[{}[\]:.,]")
+"""Words with none of these need no closer look, which would take longer than scoring them."""
+_FEWEST_IN_A_LIST = 4
+"""A cell with fewer words may be one phrase."""
+_LINES_TO_FIRST_HEADING = 30
 
 Lines = dict[int, str]
 """By number, the lines of a file that are neither empty nor comments."""
@@ -65,11 +72,13 @@ class Topic(NamedTuple):
 def read_topics(
     file: File, columns: Columns = None, *, encoding: str | None = None
 ) -> tuple[list[Topic], Origin]:
-    """The topics in a file, and how it was read. `columns` are the words and perhaps the label."""
+    """Return the topics in a file, and how it was read.
+
+    In a table, `columns` are those of the words and perhaps of the label.
+    """
     if not isinstance(file, Pasted) and (name := os.fspath(file)).lower().endswith(".npz"):
-        return as_topics(_read_octis(name)), Origin(
-            name, file_checksum(name), "OCTIS's output"
-        ).logged()
+        topics = as_topics(_read_octis(name))
+        return topics, Origin(name, file_checksum(name), "OCTIS's output").logged()
     text = InputText(file, encoding)
     # The whole text becomes the first block, without the `np.float32(...)` that NumPy prints.
     text.head = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", "".join(text))
@@ -79,33 +88,42 @@ def read_topics(
         raise InputError(f"{text.name} has no topics. Give one a line, as words with spaces.")
     for layout, read in () if columns else _TEXT_LAYOUTS.items():
         if values := read(text, lines):
-            topics = _with_words(as_topics(values, text.name), text.name)
+            topics = _topics_of_file(values, text.name)
             summary = f"{layout}: {len(topics):,} topic{'s' if topics[1:] else ''}"
             return topics, Origin(text.name, text.checksum, summary + text.skipped_summary).logged()
     sheet = read_sheet(text, [*_WORDS, *_LABELS, *_WEIGHTS], columns, min_names=0.75, ragged=True)
     layout, used, values = _read_table(sheet, columns)
-    return _with_words(as_topics(values, text.name), text.name), sheet.report(layout, used)
+    return _topics_of_file(values, text.name), sheet.report(layout, used)
 
 
-def _with_words(topics: list[Topic], name: str) -> list[Topic]:
-    """The topics of a file, unless all that it holds is their numbers and the name of those."""
+def _topics_of_file(values: Any, name: str) -> list[Topic]:
+    """Return the topics in a file's values, or raise an error if those only name the topics."""
+    topics = as_topics(values, name)
     words = (word for topic in topics for word in topic.words)
     if all(_TOPIC_NUMBER.fullmatch(word) or name_key(word) in _LABELS for word in words):
         raise InputError(f"{name} lists topics, but not their words. Add each topic's words.")
     return topics
 
 
-def as_topics(values: Any, where: str = "the list of topics") -> list[Topic]:
-    """The topics in what a model returns: lists or dicts of words, with or without weights."""
+def as_topics(
+    values: Any, where: str = "the list of topics", columns: Columns = None
+) -> list[Topic]:
+    """Return the topics in what a model gives: lists or dicts of words, with or without weights.
+
+    `where` is what a message calls the values, and `columns` chooses those of a data frame.
+    """
     if hasattr(values, "to_csv") and values.ndim == 2:
-        return read_topics(Pasted(values.to_csv(), "the data frame"))[0]
+        # The frame's index is written too, as it may hold the labels.
+        shifted = [int(c) + values.index.nlevels if is_position(c) else c for c in columns or ()]
+        return read_topics(Pasted(values.to_csv(), "the data frame"), shifted)[0]
     if isinstance(values, Mapping):
         values = values.get("topic_representations", values.get("topics", values))
-    items = [*values.items()] if hasattr(values, "items") else _as_list(values, where)
+    is_labelled = hasattr(values, "items")  # A mapping, or a pandas Series.
+    items = [*values.items()] if is_labelled else _as_list(values, where)
     if items and all(map(_is_word, items)):
-        labelled = [(None, values if isinstance(values, Mapping) else items)]
+        labelled = [(None, dict(items) if is_labelled else items)]
     else:
-        labelled = items if hasattr(values, "items") else [*map(_label_and_words, items)]
+        labelled = items if is_labelled else [*map(_label_and_words, items)]
     return [
         Topic(str(number if label is None else label), _checked_words(words, where))
         for number, (label, words) in enumerate(labelled)
@@ -113,14 +131,14 @@ def as_topics(values: Any, where: str = "the list of topics") -> list[Topic]:
 
 
 def _as_list(values: Any, where: str) -> list[Any]:
-    """The items of a sequence. Anything else is an error."""
+    """Return the items of a sequence, or raise an error for anything else."""
     if isinstance(values, Mapping | set | str) or not isinstance(values, Iterable):
         raise InputError(f"{where}: {shortened(repr(values))} is not a list of words or topics.")
     return values.tolist() if isinstance(values, np.ndarray) else [*values]
 
 
 def _weighted_word(item: Any) -> str | None:
-    """The word, if the item is a word with its weight."""
+    """Return the word if the item is a word with its weight, and otherwise None."""
     match item:
         case (str(word), Real()) | (float() | np.floating(), str(word)) | {"word": str(word)}:
             return word
@@ -128,14 +146,14 @@ def _weighted_word(item: Any) -> str | None:
 
 
 def _is_word(item: Any) -> bool:
-    """Whether an item is one word, with or without a weight, and so not a whole topic."""
-    return (
-        len(split_words(item)) == 1 if isinstance(item, str) else _weighted_word(item) is not None
-    )
+    """Return whether an item is one word, with or without a weight, and so not a whole topic."""
+    if isinstance(item, str):
+        return len(split_words(item)) == 1
+    return _weighted_word(item) is not None
 
 
 def _label_and_words(topic: Any) -> tuple[Any, Any]:
-    """A topic's label, or None if it carries none, and its words."""
+    """Return a topic's label, or None if it carries none, and its words."""
     match topic:
         case (int() | np.integer() as label, str() as words):
             return label, words
@@ -153,10 +171,12 @@ def _label_and_words(topic: Any) -> tuple[Any, Any]:
 
 
 def _checked_words(topic: Any, where: str) -> list[str]:
-    """One topic's words without their weights. Anything that is left and no word is an error."""
+    """Return one topic's words without their weights, or raise an error at what is no word."""
     if isinstance(topic, Mapping) and all(map(_is_word, topic.items())):
         topic = sorted(topic, key=lambda word: -topic[word])
     items = split_words(topic) if isinstance(topic, str) else _as_list(topic, where)
+    if {*map(type, items)} == {str} and not _ODD_MARK.search("".join(items)):
+        return [*filter(None, items)]
     words = [item if (word := _weighted_word(item)) is None else word for item in items]
     others = [word for word in words if not isinstance(word, str) or _NO_WORD.search(word)]
     weights = [word for word in words if re.search(_FRACTION, str(word))]
@@ -169,7 +189,10 @@ def _checked_words(topic: Any, where: str) -> list[str]:
 
 
 def split_words(text: str) -> list[str]:
-    """The words of `a b c`, `a, b c`, `['a', 'b']`, `a (0.2) b (0.1)` or `0.2*"a" + 0.1*"b"`."""
+    """Split a topic that is written as text into its words, without any weights.
+
+    It may read `a b c`, `a, b c`, `['a', 'b']`, `a (0.2) b (0.1)` or `0.2*"a" + 0.1*"b"`.
+    """
     if weighted := re.findall(r'\d\*(?:"+([^"]+)"|([^\s"\']+))', text):
         return [quoted or bare for quoted, bare in weighted]
     if re.fullmatch(r"-?\d{1,3}(?:_[^_]+){4}", text):  # BERTopic's name for a topic.
@@ -182,13 +205,14 @@ def split_words(text: str) -> list[str]:
     has_marks = re.search(r"[,;|]\s", text) or 2 * len(re.findall("[,;|]", text)) > text.count(" ")
     parts = re.split(r"[,;|\t]" if has_marks or "\t" in text else r"\s", text)
     words = [word for part in parts if (word := part.strip(" \t[]()'\""))]
+    # In `dog 45 cat 30`, every other word is a count.
     counts = [int(word) for word in words[1::2] if word.isdecimal() and len(word) < 10]
     are_counted = len(words) == 2 * len(counts) > 2 and counts == sorted(counts, reverse=True)
     return words[::2] if are_counted and not "".join(words[::2]).isdecimal() else words
 
 
 def _read_octis(name: str) -> Any:
-    """The topics in the .npz file that OCTIS saves."""
+    """Return the topics in the .npz file that OCTIS saves."""
     note_input(name)
     try:
         with np.load(os.path.expanduser(name)) as saved:  # noqa: PTH111
@@ -198,7 +222,7 @@ def _read_octis(name: str) -> Any:
 
 
 def _read_printed_values(text: InputText, lines: Lines) -> Any:
-    """JSON, or what `print` and `pprint` show, for all the topics or for one on each line."""
+    """Read JSON, or what `print` and `pprint` show, for all topics or for one on each line."""
     source = "\n".join(lines.values())
     if source[0] not in "[({":
         return None
@@ -212,14 +236,14 @@ def _read_printed_values(text: InputText, lines: Lines) -> Any:
 
 
 def _read_mallet_xml(text: InputText, lines: Lines) -> Any:
-    """The `<word>` elements of each `<topic>`."""
+    """Read the `<word>` elements of each `<topic>` in MALLET's report."""
     topics = re.findall(r"""(?s)<topic id=["'](\d+)(.*?)</topic>""", text.head)
     words = re.compile(r"<word [^>]*>([^<]*)</word>")
     return {label: [*map(html.unescape, words.findall(body))] for label, body in topics}
 
 
 def _read_mallet_counts(text: InputText, lines: Lines) -> Any:
-    """Lines such as `7 violin 0:91 3:2`, which give a word's count in each topic."""
+    """Read lines such as `7 violin 0:91 3:2`, which give a word's count in each topic."""
     topics: dict[int, dict[str, int]] = {}
     if all(re.fullmatch(r"\d+ \S+(?: \d+:\d+)*", line) for line in lines.values()):
         for _, word, *counts in map(str.split, lines.values()):
@@ -229,7 +253,7 @@ def _read_mallet_counts(text: InputText, lines: Lines) -> Any:
 
 
 def _read_r_matrix(text: InputText, lines: Lines) -> Any:
-    """What R prints: `Topic 1 Topic 2`, above rows such as `[1,] "dog" "sun"`."""
+    """Read what R prints: `Topic 1 Topic 2`, above rows such as `[1,] "dog" "sun"`."""
     topics: dict[str, list[str]] = {}
     labels: list[str] = []
     for line in lines.values() if "[1,]" in text.head else ():
@@ -241,8 +265,12 @@ def _read_r_matrix(text: InputText, lines: Lines) -> Any:
 
 
 def _read_under_headings(text: InputText, lines: Lines) -> Any:
-    """After each heading, the topic's words: all on one line, or one on each."""
-    pattern = _HEADING if any(map(_HEADING.match, [*lines.values()][:30])) else _NAME_AS_HEADING
+    """Read the words that follow each topic's heading: all on one line, or one on each."""
+    pattern = (
+        _HEADING
+        if any(map(_HEADING.match, [*lines.values()][:_LINES_TO_FIRST_HEADING]))
+        else _NAME_AS_HEADING
+    )
     first = next(iter(lines.values()))
     are_named = first.endswith(":") or all(map(_NAME_AS_HEADING.match, lines.values()))
     if pattern is _NAME_AS_HEADING and not are_named:
@@ -260,15 +288,15 @@ def _read_under_headings(text: InputText, lines: Lines) -> Any:
         is_one_a_line &= len(words) < 2
         above = lines.get(number - 1, "")
         if topics[-1][1] and not (above and (is_one_a_line or above.endswith((",", "+")))):
-            raise _stray_line(text, number, "this is in no topic")
+            raise _stray_line_error(text, number, "this is in no topic")
         topics[-1][1].extend(words)
     return topics
 
 
 def _read_lines(text: InputText, lines: Lines) -> Any:
-    """A topic on each line, or a word on each line and an empty line after each topic."""
+    """Read a topic on each line, or a word on each line with an empty line between topics."""
     is_table = text.suffix in (".csv", ".xlsx") or re.match(r"\s*Topic +Count ", text.head)
-    if is_table or find_separator([*lines.values()][:SAMPLE_ROWS]) in "\t,;|":
+    if is_table or find_separator([*lines.values()][:SAMPLE_ROWS]) in ("\t", ",", ";", "|"):
         return None
     topics = {number: split_words(re.sub(r"^[-*] ", "", line)) for number, line in lines.items()}
     first = min(lines)
@@ -281,8 +309,9 @@ def _read_lines(text: InputText, lines: Lines) -> Any:
         if stands_out and number == next(iter(topics)) and number + 1 not in lines:
             text.note_skipped(number, " ".join(topics.pop(number)))
         elif stands_out:
-            raise _stray_line(text, number, "this may be a title, a note or a topic")
+            raise _stray_line_error(text, number, "this may be a title, a note or a topic")
     if all(len(words) == 1 for words in topics.values()):
+        # Lines that follow one another lie equally far from their places in the list.
         blocks = groupby(enumerate(topics), key=lambda placed: placed[1] - placed[0])
         return [[topics[number][0] for _, number in block] for _, block in blocks]
     if all(words and _TOPIC_NUMBER.fullmatch(words[0]) for words in topics.values()):
@@ -290,14 +319,15 @@ def _read_lines(text: InputText, lines: Lines) -> Any:
     return [*topics.values()]
 
 
-def _stray_line(text: InputText, number: int, doubt: str) -> InputError:
-    """The error for a line that may hold no words of a topic."""
+def _stray_line_error(text: InputText, number: int, doubt: str) -> InputError:
+    """Return the error for a line that may hold no words of a topic."""
     return InputError(
         f"{text.name}, line {number}: {doubt}. Start a title or a note with # and a space, and "
         "write each topic's words on one line, in lower case."
     )
 
 
+# Each returns values for `as_topics`, or nothing if the file is in another layout.
 _TEXT_LAYOUTS = {
     "printed values": _read_printed_values,
     "MALLET's XML report": _read_mallet_xml,
@@ -308,47 +338,78 @@ _TEXT_LAYOUTS = {
 }
 
 
-def _read_table(sheet: Sheet, columns: Columns) -> tuple[str, list[int], Any]:
-    """The layout of a table of topics, the columns that are used, and the topics as values."""
+class _TableTopics(NamedTuple):
+    """The topics in a table, and how they were found."""
+
+    layout: str
+    used: list[int]
+    """The columns that they were read from."""
+    values: Any
+    """What `as_topics` takes."""
+
+
+def _read_table(sheet: Sheet, columns: Columns) -> _TableTopics:
+    """Return the topics in a table of any layout."""
     if not columns and (found := _read_topic_columns(sheet)):
         return found
-    words = sheet.pick(columns, "the words")[0] if columns else _word_column(sheet)
-    label = (
-        sheet.pick(columns, "", "")[1] if columns and columns[1:] else _label_column(sheet, words)
-    )
+    chosen = sheet.pick(columns, *["the words", "the label"][: len(columns)]) if columns else []
+    words = chosen[0] if chosen else _word_column(sheet)
+    label = chosen[1] if chosen[1:] else _label_column(sheet, words)
     used = [at for at in (label, words) if at is not None]
     labels = [*map(str, range(len(sheet)))] if label is None else sheet.texts(label)
     if words is None:
-        return "a cell a word", used, [*zip(labels, _words_in_cells(sheet, label), strict=True)]
-    after = sheet.shape.find("n", words + 1)
-    weight = sheet.find(*_WEIGHTS, "rank") if sheet.header else after if after > 0 else None
-    are_distinct = len(set(labels)) == len(labels)
+        listed = zip(labels, _words_in_cells(sheet, label), strict=True)
+        return _TableTopics("a cell a word", used, [*listed])
+
+    are_distinct, cell_size = len(set(labels)) == len(labels), _words_per_cell(sheet, words)
     is_by_topic = are_distinct and label is not None and sheet.keys[label] in ("topic", "topicid")
-    if (
-        is_by_topic
-        and not columns
-        and sheet.find(*_WORDS) is None
-        and _typical_words(sheet, words) < 2
-    ):
+    if is_by_topic and cell_size < 2 and not columns and sheet.find(*_WORDS) is None:
         raise sheet.unclear("where the words are", "Add a column named words beside each topic.")
+    next_numbers = next((at for at in sheet.of_kind("n") if at > words), None)
     # Two or three words in a cell are a phrase where each row has a weight, or a topic has several.
-    if _typical_words(sheet, words) >= (2 if are_distinct and after < 0 else 4):
-        listed = [*zip(labels, map(split_words, sheet.filled(words)), strict=True)]
-        if not sheet.header and listed[1:] and len(listed[0][1]) < 3 < len(listed[1][1]):
-            sheet.drop_row(0)  # It has a name where the other rows have lists.
-        return "a row a topic", used, listed[-len(sheet) :]
-    values = [0.0] * len(sheet) if weight is None else sheet.numbers(weight)
-    sign = -1 if weight is not None and sheet.keys[weight] == "rank" else 1
+    if cell_size >= (2 if are_distinct and next_numbers is None else _FEWEST_IN_A_LIST):
+        return _TableTopics("a row a topic", used, _read_topic_rows(sheet, labels, words))
+    weight = sheet.find(*_WEIGHTS, "rank") if sheet.header else next_numbers
+    topics = _read_word_rows(sheet, ["0"] * len(sheet) if are_distinct else labels, words, weight)
+    if weight is not None and weight not in used:
+        used.append(weight)
+    return _TableTopics("a row a word", used, topics)
+
+
+def _read_topic_rows(sheet: Sheet, labels: list[str], words: int) -> list[tuple[str, list[str]]]:
+    """Return each row's label and words, in a table with all of a topic's words in one cell."""
+    lists = [*map(split_words, sheet.filled(words))]
+    topics = [*zip(labels, lists, strict=True)]
+    if not sheet.header and lists[1:] and len(lists[0]) < 3 < len(lists[1]):
+        sheet.drop_row(0)  # It has a name where the other rows have lists.
+        del topics[0]
+    return topics
+
+
+def _read_word_rows(
+    sheet: Sheet, labels: list[str], words: int, weight: int | None
+) -> dict[str, dict[str, float]]:
+    """Return each topic's words with their weights, in a table with a row for each word."""
+    values = [0.0] * len(sheet) if weight is None else _read_weights(sheet, weight)
     topics: dict[str, dict[str, float]] = {}
     for row, (word, value) in enumerate(zip(sheet.terms(words), values, strict=True)):
         if math.isnan(value):
             raise sheet.fault(row, f"{word} has no weight. Fill or delete the row.")
-        topics.setdefault("0" if are_distinct else labels[row], {}).setdefault(word, sign * value)
-    return "a row a word", [*used, *filter(None, [weight])], topics
+        topics.setdefault(labels[row], {}).setdefault(word, value)
+    return topics
 
 
-def _read_topic_columns(sheet: Sheet) -> tuple[str, list[int], Any] | None:
-    """A table with a column for each topic, or a matrix of weights either way round."""
+def _read_weights(sheet: Sheet, at: int) -> list[float]:
+    """Return a column of weights, counts or ranks as numbers that are highest for the top word."""
+    cells = sheet.texts(at)
+    if sheet.keys[at] in _COUNTS and all(map(_GROUPED_COUNT.fullmatch, cells)):
+        return [float(cell.replace(",", "")) for cell in cells]
+    sign = -1 if sheet.keys[at] == "rank" else 1
+    return [sign * value for value in sheet.numbers(at)]
+
+
+def _read_topic_columns(sheet: Sheet) -> _TableTopics | None:
+    """Read a table with a column for each topic, or a matrix of weights either way round."""
     names = sheet.header or []
     headed = [at for at, key in enumerate(sheet.keys) if re.fullmatch(r"topic\d+(words?)?", key)]
     is_matrix = names and set(sheet.shape[1:]) == {"n"} and (headed or sheet.width > 2)
@@ -359,15 +420,16 @@ def _read_topic_columns(sheet: Sheet) -> tuple[str, list[int], Any] | None:
         if not topics_are_columns:
             labels, words, weights = words, labels, weights.T
         ranked = np.array(words, object)[np.argsort(-weights, axis=1, kind="stable")]
-        return "a matrix of weights", [], dict(zip(labels, ranked.tolist(), strict=True))
+        topics = dict(zip(labels, ranked.tolist(), strict=True))
+        return _TableTopics("a matrix of weights", [], topics)
     if headed:
-        return "a column a topic", headed, {names[at]: sheet.texts(at) for at in headed}
+        return _TableTopics("a column a topic", headed, {names[c]: sheet.texts(c) for c in headed})
     return None
 
 
 def _words_in_cells(sheet: Sheet, label: int | None) -> list[list[str]]:
-    """Each row's words, where a cell holds one such as `dog`, `('dog', 0.1)` or `['dog'`."""
-    if not set("tpc") & set(sheet.shape):
+    """Return each row's words, where a cell holds one, as `dog`, `('dog', 0.1)` or `['dog'`."""
+    if not sheet.of_kind("tpc"):
         raise sheet.unclear("where the words are", "Choose their column, as in `columns=[2]`.")
     columns = []
     for at, letter in enumerate(sheet.shape):
@@ -386,26 +448,29 @@ def _words_in_cells(sheet: Sheet, label: int | None) -> list[list[str]]:
 
 
 def _word_column(sheet: Sheet) -> int | None:
-    """The one column that holds the words, or None if each word of a topic has its own."""
+    """Return the one column that holds the words, or None if each word of a topic has its own."""
     if (named := sheet.find(*_WORDS)) is not None:
         return named
-    texts = [at for at, letter in enumerate(sheet.shape) if letter in "tpc"]
-    texts = [at for at in texts if not _TOPIC_NUMBER.fullmatch(sheet.columns[at][0])]
-    lists = [at for at in texts if _typical_words(sheet, at) >= (4 if sheet.width > 2 else 2)]
+    texts = [at for at in sheet.of_kind("tpc") if not _TOPIC_NUMBER.fullmatch(sheet.columns[at][0])]
+    fewest = _FEWEST_IN_A_LIST if sheet.width > 2 else 2
+    lists = [at for at in texts if _words_per_cell(sheet, at) >= fewest]
     if len(lists) > 1:
         advice = f"Choose by name or number, as in `columns=[{lists[0] + 1}]`."
         raise sheet.unclear("which column holds the words", advice)
-    return next(iter(lists or (texts if len(texts) == 1 else ())), None)
+    found = lists or texts
+    return found[0] if len(found) == 1 else None
 
 
-def _typical_words(sheet: Sheet, at: int) -> float:
-    """How many words a column's cells usually hold."""
+def _words_per_cell(sheet: Sheet, at: int) -> float:
+    """Return how many words a column's cells usually hold."""
     cells = sheet.columns[at][:SAMPLE_ROWS]
     return median(len(split_words(cell)) for cell in cells[len(cells) // 2 :])
 
 
 def _label_column(sheet: Sheet, words: int | None) -> int | None:
-    """The column that a header calls the label, or a first one of numbers or `Topic 1`."""
+    """Return the column that a header calls the label, or else the first if it can be that."""
     named = [at for at in map(sheet.find, _LABELS) if at not in (None, words)]
+    if named or words == 0:
+        return named[0] if named else None
     is_numbered = sheet.shape[0] == "i" or all(map(_TOPIC_NUMBER.fullmatch, sheet.columns[0]))
-    return named[0] if named else 0 if words != 0 and (is_numbered or words is not None) else None
+    return 0 if is_numbered or words is not None else None

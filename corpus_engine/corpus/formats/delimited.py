@@ -63,8 +63,9 @@ def read_csv(stream: Stream, options: Options) -> Iterator[Part]:
         summary += "below a header" if has_header else "no header"
         summary += f"; passed over the lines up to {titles}" if titles else ""
         logging.getLogger("hitcount").info("reading %s as a table: %s", file, summary)
-    above_data = stream.head.split(b"\n", titles + 1)[: titles + has_header]
-    header = above_data[-1].rstrip() if has_header else b""
+    header_lines = 1 + "".join(rows[0].cells).count("\n") if has_header else 0
+    above_data = stream.head.split(b"\n")[: titles + header_lines]
+    header = b"\n".join(above_data[titles:]).rstrip()
     is_bare = separator == "\t" and options.input_format != "csv"
     parse = partial(_parse_rows, _Layout(separator, names, columns, header, is_bare))
     start = sum(len(line) + 1 for line in above_data)

@@ -7,8 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from corpus_engine.errors import InputError
-from measures.ontology.concepts import PARTS_OF_SPEECH, Entry, Reading, ReadOptions, label_key
-from measures.ontology.formats.opening import opened, opened_as_utf8, xml_elements
+from measures.ontology.concepts import (
+    PARTS_OF_SPEECH,
+    Entry,
+    ParsedOntology,
+    ReadOptions,
+    label_key,
+)
+from measures.ontology.formats.opening import open_as_utf8, opened, xml_elements
 
 # WN-LMF's names for links, and those of the built-in WordNet. Any other keeps its own.
 _LINK_TYPES = {
@@ -44,16 +50,20 @@ _CODES = (
 _SHORT_CODES = {pair[:3]: pair[4:] for pair in _CODES.split()}
 
 
-def short_code(language: str) -> str:
-    """A language tag with the two-letter code in place of a three-letter one that we know."""
+def short_language_code(language: str) -> str:
+    """Return a language tag with the two-letter code in place of a three-letter one."""
     code, dash, rest = language.lower().partition("-")
     return _SHORT_CODES.get(code, code) + dash + rest
 
 
 class _WordSense(NamedTuple):
+    """One `<Sense>`: a lemma in one synset."""
+
     entry: str
+    """The id of its `<LexicalEntry>`."""
     lemma: str
     rank: int
+    """Its place among the senses of its lemma, from 0."""
     key: str
     frequency: int
     synset: str
@@ -64,7 +74,7 @@ class _Lexicon:
     """The senses and synsets of one `<Lexicon>`, gathered as they are parsed."""
 
     def __init__(self, element: Any) -> None:
-        self.language = short_code(element.get("language", "und"))
+        self.language = short_language_code(element.get("language", "und"))
         self.senses: dict[str, _WordSense] = {}
         self.synsets: dict[str, Entry] = {}
         self.members: dict[str, list[str]] = {}
@@ -74,7 +84,7 @@ class _Lexicon:
     def add_word(self, element: Any) -> None:
         """Record the senses and inflected forms of a `<LexicalEntry>`."""
         lemma = element.find("Lemma")
-        word, pos = lemma.attrib["writtenForm"], _pos(lemma.get("partOfSpeech", ""))
+        word, pos = lemma.attrib["writtenForm"], _normalize_pos(lemma.get("partOfSpeech", ""))
         for child in element.iterchildren("Form", "Sense"):
             if child.tag == "Form":
                 form = label_key(child.attrib["writtenForm"])
@@ -89,6 +99,7 @@ class _Lexicon:
             self.senses[child.attrib["id"]] = sense
 
     def add_synset(self, element: Any) -> None:
+        """Record a `<Synset>`, still without its words and its parents."""
         id_, offset = element.attrib["id"], _OFFSET.search(element.attrib["id"])
         ili = element.get("ili", "")
         self.members[id_] = element.get("members", "").split()
@@ -99,19 +110,19 @@ class _Lexicon:
             examples=[" ".join((e.text or "").split()) for e in element.iterchildren("Example")],
             links=[_type_and_target(each) for each in element.iterchildren("SynsetRelation")],
             aliases=[f"ili:{ili}"] if re.fullmatch(r"i\d+", ili) else [],
-            pos=_pos(element.get("partOfSpeech", id_[-1:])),
+            pos=_normalize_pos(element.get("partOfSpeech", id_[-1:])),
             category=element.get("lexfile") or _dublin_core(element, "subject"),
             offset=int(offset[1]) if offset else 0,
         )
 
     def has_hierarchy(self) -> bool:
-        """Whether enough synsets have hypernyms or hyponyms for the lexicon to stand alone."""
+        """Return whether enough synsets have hypernyms or hyponyms for it to stand alone."""
         kinds = (kind for synset in self.synsets.values() for kind, _ in synset.links)
         links = sum(kind in _UPWARD + _DOWNWARD for kind in kinds)
         return links > _LEAST_SHARE_WITH_PARENTS * len(self.synsets)
 
-    def reading(self) -> Reading:
-        """The lexicon as a `Reading`, with an entry for each synset."""
+    def to_parsed(self) -> ParsedOntology:
+        """Return the lexicon as a `ParsedOntology`, with an entry for each synset."""
         senses: dict[str, list[tuple[str, _WordSense]]] = defaultdict(list)
         for id_, sense in self.senses.items():
             senses[sense.synset].append((id_, sense))
@@ -125,11 +136,12 @@ class _Lexicon:
                 if kind in _DOWNWARD and target in upward:
                     upward[target].append((kind.replace("hypo", "hyper"), id_))
         entries = [
-            self._entry(each, senses[id_], upward[id_]) for id_, each in self.synsets.items()
+            self._complete_entry(each, senses[id_], upward[id_])
+            for id_, each in self.synsets.items()
         ]
-        return Reading(entries, {}, [], self.language, dict(self.bases))
+        return ParsedOntology(entries, {}, [], self.language, dict(self.bases))
 
-    def _entry(
+    def _complete_entry(
         self, synset: Entry, found: list[tuple[str, _WordSense]], upward: list[tuple[str, str]]
     ) -> Entry:
         """Complete a synset with its words, its parents and the links of its senses."""
@@ -148,7 +160,7 @@ class _Lexicon:
         return synset._replace(
             labels=[sense.lemma.replace("_", " ") for sense in senses],
             parents=[target for _, target in upward],
-            kind="instance" if any(kind == _UPWARD[1] for kind, _ in upward) else "class",
+            kind="instance" if any(kind == "instance_hypernym" for kind, _ in upward) else "class",
             links=[
                 (names.get(kind) or kind.replace("_", " "), target)
                 for kind, target in links
@@ -158,7 +170,7 @@ class _Lexicon:
         )
 
 
-def read_lmf(path: Path, options: ReadOptions) -> Reading:
+def read_lmf(path: Path, options: ReadOptions) -> ParsedOntology:
     """Read the lexicon in the wanted language, or else the first."""
     lexicons: dict[Any, _Lexicon] = {}
     with opened(path) as file:
@@ -174,46 +186,48 @@ def read_lmf(path: Path, options: ReadOptions) -> Reading:
                     "WN-LMF requires."
                 ) from None
     if not lexicons:
-        return Reading([], {}, [])
-    wanted = short_code(options.language.partition("-")[0])
+        return ParsedOntology([], {}, [])
+    wanted = short_language_code(options.language.partition("-")[0])
     chosen = min(lexicons.values(), key=lambda each: each.language.partition("-")[0] != wanted)
-    reading = chosen.reading()
+    parsed = chosen.to_parsed()
     if len(lexicons) > 1:
         tags = ", ".join(each.language for each in lexicons.values())
-        reading.notes.append(f"read the lexicon in {chosen.language}. `language` can be: {tags}")
+        parsed.notes.append(f"read the lexicon in {chosen.language}. `language` can be: {tags}")
     if chosen.has_hierarchy():
-        return reading
+        return parsed
     lender = next((each for each in lexicons.values() if each.has_hierarchy()), None)
-    return reading._replace(borrows=lender.reading() if lender else "wordnet")
+    return parsed._replace(borrows=lender.to_parsed() if lender else "wordnet")
 
 
-def _pos(letter: str) -> str:
-    """One of nvar, in which satellites are adjectives, or nothing for any other kind of word."""
+def _normalize_pos(letter: str) -> str:
+    """Return one of nvar, in which satellites are adjectives, or nothing for any other word."""
     return "a" if letter == "s" else letter if letter in PARTS_OF_SPEECH else ""
 
 
 def _type_and_target(element: Any) -> tuple[str, str]:
+    """Return a relation's type, and the id that it leads to."""
     return element.attrib["relType"], element.attrib["target"]
 
 
 def _dublin_core(element: Any, name: str) -> str:
-    """An element's Dublin Core attribute, in either of its namespaces, or else ""."""
+    """Return an element's Dublin Core attribute, in either of its namespaces, or else ""."""
     return element.get(_DC[0] + name) or element.get(_DC[1] + name) or ""
 
 
 def _sense_key(sense: Any, lemma: str) -> str:
-    """The WordNet sense key that a sense encodes or states, or else the sense's identifier."""
+    """Return the WordNet sense key that a sense encodes or states, or else the sense's id."""
     if tail := _SENSE_KEY_TAIL.search(sense.attrib["id"]):
         return f"{lemma.lower().replace(' ', '_')}%{tail[1].replace('.', ':').replace('--', '-')}"
     return _dublin_core(sense, "identifier") or sense.attrib["id"]
 
 
-def read_omw_table(path: Path, options: ReadOptions) -> Reading:
-    with opened_as_utf8(path, options.encoding) as file:
+def read_omw_table(path: Path, options: ReadOptions) -> ParsedOntology:
+    """Read a tab file of the Open Multilingual Wordnet."""
+    with open_as_utf8(path, options.encoding) as file:
         return read_omw_lines(path.name, file.read().decode().split("\n"), options.language)
 
 
-def read_omw_lines(name: str, lines: Iterable[str], language: str) -> Reading:
+def read_omw_lines(name: str, lines: Iterable[str], language: str) -> ParsedOntology:
     """Read rows of a WordNet 3.0 offset, a kind such as `spa:lemma`, and a text."""
     texts: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     stated: list[str] = []
@@ -228,7 +242,7 @@ def read_omw_lines(name: str, lines: Iterable[str], language: str) -> Reading:
         elif line.strip():
             raise InputError(f'{name}, line {number}: "{line[:60]}" is not a row of an OMW table.')
     if stated:
-        language = short_code(stated[0])
+        language = short_language_code(stated[0])
     # A plus in a Chinese lemma marks the joint before its particle.
     joint = "+" if language == "zh" else ""
     entries = [
@@ -237,9 +251,9 @@ def read_omw_lines(name: str, lines: Iterable[str], language: str) -> Reading:
             [w.replace(joint, "").replace("_", " ") for w in about["lemma"] if w not in _GAPS],
             definition="; ".join(about["def"]),
             examples=about["exe"],
-            pos=_pos(id_[-1]),
+            pos=_normalize_pos(id_[-1]),
             offset=int(id_[:8]),
         )
         for id_, about in texts.items()
     ]
-    return Reading(entries, {}, [], language, {}, borrows="wordnet")
+    return ParsedOntology(entries, {}, [], language, {}, borrows="wordnet")

@@ -10,14 +10,14 @@ from corpus_engine.errors import InputError
 from measures.ontology.concepts import (
     OBO,
     Entry,
-    Reading,
+    ParsedOntology,
     ReadOptions,
     import_notes,
     label_from_name,
     local_name,
     ordered_labels,
 )
-from measures.ontology.formats.opening import opened_as_utf8
+from measures.ontology.formats.opening import open_as_utf8
 
 Stanza = dict[str, list[str]]
 """By tag, its values as they stand in the file."""
@@ -29,34 +29,41 @@ _QUOTED = re.compile(rf"{_STRING}\s*([^\s\[]*)")
 # Qualifiers in braces, whose quoted values may hold any mark, and then a comment.
 _TRAILER = re.compile(rf'\s(?:!.*|\{{[^{{}}="]*=(?:[^{{}}"]|{_STRING})*+\}}\s*(?:!.*)?)$')
 _CONDITION = re.compile(r"[^!]*[{,]\s*gci_(?:relation|filler|predicate)\s*=")
-_SPACES = {"n": " ", "t": " ", "W": " "}
+_ESCAPED_SPACES = {"n": " ", "t": " ", "W": " "}
 
 
-def read_obo(path: Path, options: ReadOptions) -> Reading:
-    with opened_as_utf8(path, options.encoding) as file:
-        header, stanzas = _stanzas(io.TextIOWrapper(file, "utf-8"), path)
-    spaces = {words[0]: words[1] for words in _words(header, "idspace") if len(words) > 1}
+def read_obo(path: Path, options: ReadOptions) -> ParsedOntology:
+    """Read the terms, relations and instances that are neither obsolete nor anonymous."""
+    with open_as_utf8(path, options.encoding) as file:
+        header, stanzas = _parse_stanzas(io.TextIOWrapper(file, "utf-8"), path)
+    namespaces = {
+        words[0]: words[1] for words in _split_values(header, "idspace") if len(words) > 1
+    }
     names = {
-        id: _plain(stanza["name"][0]) for id, (_, stanza) in stanzas.items() if "name" in stanza
+        id: _without_trailer(stanza["name"][0])
+        for id, (_, stanza) in stanzas.items()
+        if "name" in stanza
     }
     # A synonym with no scope has that of its type, if the header gives one.
-    exact = {"EXACT", *(w[0] for w in _words(header, "synonymtypedef") if w[-1] == "EXACT")}
+    exact = {"EXACT", *(w[0] for w in _split_values(header, "synonymtypedef") if w[-1] == "EXACT")}
     for id, (_, stanza) in stanzas.items():
-        for match in _quoted(stanza, "synonym"):
+        for match in _quoted_matches(stanza, "synonym"):
             stanza["exact_synonym" if match[2] in exact else "related_synonym"].append(match[0])
         for other in _ids(stanza, "equivalent_to"):
             if other in stanzas:
                 stanzas[other][1]["equivalent_to"].append(id)
     entries = [
-        _entry(id, kind, stanza, names, spaces)
+        _entry_of_stanza(id, kind, stanza, names, namespaces)
         for id, (kind, stanza) in stanzas.items()
         if "true" not in _ids(stanza, "is_obsolete") + _ids(stanza, "is_anonymous")
     ]
-    return Reading(entries, spaces, import_notes(_ids(header, "import")))
+    return ParsedOntology(entries, namespaces, import_notes(_ids(header, "import")))
 
 
-def _stanzas(lines: Iterable[str], path: Path) -> tuple[Stanza, dict[str, tuple[str, Stanza]]]:
-    """The header, and each kind and stanza by identifier. Stanzas with one identifier add up."""
+def _parse_stanzas(
+    lines: Iterable[str], path: Path
+) -> tuple[Stanza, dict[str, tuple[str, Stanza]]]:
+    """Return the header, and each identifier's kind and stanza. Stanzas for one id add up."""
     found: list[tuple[str, Stanza]] = [("", defaultdict(list))]
     for number, line in enumerate(map(str.strip, lines), 1):
         tag, colon, value = line.partition(":")
@@ -78,18 +85,20 @@ def _stanzas(lines: Iterable[str], path: Path) -> tuple[Stanza, dict[str, tuple[
     return found[0][1], merged
 
 
-def _entry(
-    id: str, kind: str, stanza: Stanza, names: dict[str, str], spaces: dict[str, str]
+def _entry_of_stanza(
+    id: str, kind: str, stanza: Stanza, names: dict[str, str], namespaces: dict[str, str]
 ) -> Entry:
-    """The entry for a stanza. `names` has the labels by id, and `spaces` the IRIs by prefix."""
-    defining = list(_words(stanza, "intersection_of"))
+    """Return the entry for a stanza, given the labels by id and the IRIs by prefix."""
+    defining = list(_split_values(stanza, "intersection_of"))
     genus = [words[0] for words in defining if len(words) == 1]
-    related = [words for words in (*_words(stanza, "relationship"), *defining) if len(words) > 1]
+    related = [
+        words for words in (*_split_values(stanza, "relationship"), *defining) if len(words) > 1
+    ]
     links = [(names.get(type, type).replace("_", " "), target) for type, target, *_ in related]
     prefix, colon, local = id.partition(":")
-    iris = [spaces.get(prefix, f"{OBO}{prefix}_") + local, f"{prefix}_{local}"] if colon else []
+    iris = [namespaces.get(prefix, f"{OBO}{prefix}_") + local, f"{prefix}_{local}"] if colon else []
     parents = _ids(stanza, "is_a") + _ids(stanza, "instance_of") + genus
-    exact, loose = _texts(stanza, "exact_synonym"), _texts(stanza, *_LOOSE_SYNONYMS)
+    exact, loose = _quoted_texts(stanza, "exact_synonym"), _quoted_texts(stanza, *_LOOSE_SYNONYMS)
     return Entry(
         id,
         ordered_labels(names.get(id) or label_from_name(local_name(id)), exact),
@@ -97,38 +106,47 @@ def _entry(
         parents + _ids(stanza, "equivalent_to"),
         kind,
         _ids(stanza, "domain") if kind == "property" else parents,
-        "".join(_texts(stanza, "def")[:1]),
+        "".join(_quoted_texts(stanza, "def")[:1]),
         links=links + [("range", target) for target in _ids(stanza, "range")],
         aliases=iris + _ids(stanza, "alt_id"),
         related_labels=ordered_labels("", loose) if loose else (),
     )
 
 
-def _texts(stanza: Stanza, *tags: str) -> list[str]:
-    """The quoted text at the start of each value of these tags."""
-    return [_unescaped(match[1]) for tag in tags if tag in stanza for match in _quoted(stanza, tag)]
+def _quoted_texts(stanza: Stanza, *tags: str) -> list[str]:
+    """Return the quoted text at the start of each value of these tags."""
+    return [
+        _unescape(match[1])
+        for tag in tags
+        if tag in stanza
+        for match in _quoted_matches(stanza, tag)
+    ]
 
 
-def _words(stanza: Stanza, tag: str) -> Iterator[list[str]]:
-    """Each value of a tag, split into words."""
-    return filter(None, (_plain(value).split() for value in stanza.get(tag, ())))
+def _split_values(stanza: Stanza, tag: str) -> Iterator[list[str]]:
+    """Return each value of a tag, split into words."""
+    # A name may hold a `!`, but after an identifier it starts a comment even with no space.
+    values = (_without_trailer(value) for value in stanza.get(tag, ()))
+    return filter(None, ((v if '"' in v else v.partition("!")[0]).split() for v in values))
 
 
 def _ids(stanza: Stanza, tag: str) -> list[str]:
-    """The identifier at the start of each value of a tag."""
-    return [words[0] for words in _words(stanza, tag)] if tag in stanza else []
+    """Return the identifier at the start of each value of a tag."""
+    return [words[0] for words in _split_values(stanza, tag)] if tag in stanza else []
 
 
-def _quoted(stanza: Stanza, tag: str) -> Iterator[re.Match[str]]:
-    """A match of the quoted text and the word after it, for each value of a tag that has one."""
+def _quoted_matches(stanza: Stanza, tag: str) -> Iterator[re.Match[str]]:
+    """Return a match of the quoted text and the word after it, for each value of a tag."""
     return filter(None, map(_QUOTED.match, stanza.get(tag, ())))
 
 
-def _plain(value: str) -> str:
-    """A value without the comment and the qualifiers that may end a line."""
-    return _unescaped(_TRAILER.sub("", value)).strip()
+def _without_trailer(value: str) -> str:
+    """Return a value without the comment and the qualifiers that may end a line."""
+    return _unescape(_TRAILER.sub("", value)).strip()
 
 
-def _unescaped(text: str) -> str:
-    """The text with OBO's backslash escapes resolved."""
-    return re.sub(r"\\(.)", lambda m: _SPACES.get(m[1], m[1]), text) if "\\" in text else text
+def _unescape(text: str) -> str:
+    """Return the text with OBO's backslash escapes resolved."""
+    return (
+        re.sub(r"\\(.)", lambda m: _ESCAPED_SPACES.get(m[1], m[1]), text) if "\\" in text else text
+    )

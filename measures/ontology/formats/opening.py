@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,9 +17,15 @@ from corpus_engine.decoding import (
 from corpus_engine.errors import InputError
 
 _HEAD_BYTES = 1 << 16
-_BLOCK_BYTES = 1 << 20
+XML_BLOCK_BYTES = 1 << 20
+"""About how much XML is held as a tree at a time."""
 # The file's own entities are expanded, within libxml2's limit on their growth. Nothing is fetched.
-_SEALED = {"resolve_entities": "internal", "no_network": True, "load_dtd": False, "huge_tree": True}
+_OFFLINE = {
+    "resolve_entities": "internal",
+    "no_network": True,
+    "load_dtd": False,
+    "huge_tree": True,
+}
 
 
 @contextmanager
@@ -30,27 +35,28 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         with open_decompressed(path) as file:
             yield file
     except (SyntaxError, DamagedStream) as error:
-        reason = getattr(error, "msg", None) or error
+        reason = error.msg if isinstance(error, SyntaxError) else error
         raise InputError(f"{path} cannot be parsed: {reason}") from None
 
 
 @contextmanager
-def opened_as_utf8(path: Path, encoding: str | None) -> Iterator[BinaryIO]:
-    """Like `opened`, with the text recoded as UTF-8."""
+def open_as_utf8(path: Path, encoding: str | None) -> Iterator[BinaryIO]:
+    """Open a file as `opened` does, with its text recoded as UTF-8."""
     with opened(path) as file:
         texts = decode_file(read_blocks(file), str(path), encoding)
         yield as_file(text.encode() for text in texts)
 
 
-def head(file: BinaryIO) -> bytes:
-    """The ASCII near the start of a file, to tell its format by."""
-    return file.read(_HEAD_BYTES).translate(None, bytes([0, *range(128, 256)]))
+def read_head(path: Path) -> bytes:
+    """Return the ASCII near the start of a file, to tell its format by."""
+    with opened(path) as file:
+        return file.read(_HEAD_BYTES).translate(None, bytes([0, *range(128, 256)]))
 
 
 def xml_batches(file: BinaryIO) -> Iterator[Any]:
     """Yield copies of the root element that share out its children, so it is never held whole."""
     root = None
-    for root in _growing_root(file):
+    for root in _parse_root_by_blocks(file):
         if len(root) > 1:
             batch = deepcopy(root)
             del batch[-1], root[:-1]  # The parser is still inside the last child.
@@ -62,23 +68,23 @@ def xml_elements(file: BinaryIO, tags: tuple[str, ...]) -> Iterator[Any]:
     """Yield each element with one of these tags when it is complete, and then discard it."""
     from lxml import etree
 
-    for _, element in etree.iterparse(file, tag=tags, remove_comments=True, **_SEALED):
+    for _, element in etree.iterparse(file, tag=tags, remove_comments=True, **_OFFLINE):
         yield element
         element.getparent().remove(element)
 
 
-def _growing_root(file: BinaryIO) -> Iterator[Any]:
+def _parse_root_by_blocks(file: BinaryIO) -> Iterator[Any]:
     """Yield the root element after each block that has been parsed into it."""
     from lxml import etree
 
-    blocks, start = iter(partial(file.read, _BLOCK_BYTES), b""), []
+    blocks, start = read_blocks(file, XML_BLOCK_BYTES), []
     # An event for every element would be slow, so the root's tag is found first.
-    probe, tag = etree.XMLPullParser(["start"], **_SEALED), None
+    probe, tag = etree.XMLPullParser(["start"], **_OFFLINE), None
     while tag is None and (block := next(blocks, None)):
         start.append(block)
         probe.feed(block)
         tag = next((element.tag for _, element in probe.read_events()), None)
-    parser = etree.XMLPullParser(["start"], tag=tag, remove_comments=True, **_SEALED)
+    parser = etree.XMLPullParser(["start"], tag=tag, remove_comments=True, **_OFFLINE)
     root = None
     for block in chain(start, blocks):
         parser.feed(block)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, QuadParser, RdfFormat, par
 from corpus_engine.errors import InputError
 from measures.ontology.concepts import (
     Entry,
-    Reading,
+    ParsedOntology,
     ReadOptions,
     aliases_of_iri,
     import_notes,
@@ -22,20 +23,23 @@ from measures.ontology.concepts import (
     local_name,
     ordered_labels,
 )
-from measures.ontology.formats.opening import opened, opened_as_utf8, xml_batches
+from measures.ontology.formats.opening import open_as_utf8, opened, xml_batches
+from measures.ontology.taxonomy import breadth_first
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 # Not the file's own address: equal files must give equal ontologies, wherever they lie.
 _BASE = "file:///ontology"
 EXACT, DIALECT, UNTAGGED = range(3)
+"""How well a text's language fits the wanted one, from best to worst."""
 
 
-def _triples(content: Any, format: RdfFormat) -> QuadParser:
-    """A lenient parser of triples, because published ontologies have IRIs that are not valid."""
+def _parse_triples(content: Any, format: RdfFormat) -> QuadParser:
+    """Parse triples leniently, because published ontologies have IRIs that are not valid."""
     return parse(content, format, base_iri=_BASE, lenient=True)
 
 
 def _is_blank(node: str) -> bool:
+    """Return whether a node is anonymous."""
     return node.startswith("_:")
 
 
@@ -45,12 +49,14 @@ class _Graph:
     def __init__(self, language: str) -> None:
         self.language = language
         self.nodes: dict[str, dict[str, list[str]]] = defaultdict(dict)
+        """The objects that are no literals."""
         self.texts: dict[str, dict[str, list[tuple[int, str]]]] = defaultdict(dict)
         """Each text with how well its language fits: EXACT, DIALECT or UNTAGGED."""
         self.fits: dict[str | None, int | None] = {None: UNTAGGED}
         """Every language tag in the file, with its fit if it has one."""
 
     def add(self, quads: Iterable[Any]) -> None:
+        """Add Oxigraph's triples, less any text in another language."""
         for quad in quads:
             subject, value = quad.subject, quad.object
             name = subject.value if type(subject) is NamedNode else str(subject)
@@ -62,21 +68,18 @@ class _Graph:
                 self.nodes[quad.predicate.value].setdefault(name, []).append(target)
 
     def objects(self, subject: str, predicate: str) -> Sequence[str]:
-        """The nodes that `predicate` leads to from `subject`."""
+        """Return the nodes that `predicate` leads to from `subject`."""
         return self.nodes[predicate].get(subject, ())
 
     def members(self, node: str, operator: str) -> list[str]:
-        """The items of the RDF list that `operator` leads to. A list that loops ends."""
-        cells = list(self.objects(node, operator))
-        seen = set(cells)
-        for cell in cells:
-            rest = [each for each in self.objects(cell, f"{RDF}rest") if each not in seen]
-            seen.update(rest)
-            cells += rest
+        """Return the items of the RDF list that `operator` leads to. A list that loops ends."""
+        if not (heads := self.objects(node, operator)):
+            return []
+        cells = breadth_first(lambda cell: self.objects(cell, f"{RDF}rest"), *heads)
         return [item for cell in cells for item in self.objects(cell, f"{RDF}first")]
 
     def _fit(self, tag: str | None) -> int | None:
-        """How well a language tag fits the wanted language, or None if it does not."""
+        """Return how well a language tag fits the wanted language, or None if it does not."""
         if tag is not None and tag not in self.fits:
             is_dialect = tag.lower().partition("-")[0] == self.language.partition("-")[0]
             self.fits[tag] = (
@@ -105,6 +108,7 @@ class _Wording:
 
     def __init__(self, graph: _Graph) -> None:
         self._graph = graph
+        # SKOS-XL and old OBO files put a node between a concept and its text.
         self._of_nodes: _Ranked = {}
         self._of_nodes = self._ranked_texts(_rank_among(_TEXT_OF_A_NODE))
         self._names = self._ranked_texts(_rank_among(_NAMES))
@@ -112,30 +116,31 @@ class _Wording:
         self._definitions = self._ranked_texts(_rank_among(_DEFINITIONS))
 
     def labels(self, node: str) -> list[str]:
-        """A node's labels and exact synonyms, preferred first. Its local name is the fallback."""
+        """Return a node's labels and exact synonyms, preferred first, or else its local name."""
         names = self._names.get(node, [])
-        synonyms = [each for each in self._synonyms.get(node, ()) if each[0] == _EXACT_SYNONYM]
+        synonyms = self._synonyms.get(node, [])
         # Beside a label in another language, text with no tag is nearly always English.
-        if not is_english(self._graph.language) and any(n[1] != UNTAGGED for n in names):
-            names = [name for name in names if name[1] != UNTAGGED]
-            synonyms = [synonym for synonym in synonyms if synonym[1] != UNTAGGED]
+        if not is_english(self._graph.language) and (tagged := _only_tagged(names)):
+            names, synonyms = tagged, _only_tagged(synonyms)
         local = local_name(node)
         # Editors fill in the local name where the author gave no label.
         texts = [(text == local and label_from_name(text)) or text for *_, text in sorted(names)]
         preferred, *others = texts or [label_from_name(local)]
-        return ordered_labels(preferred, [*others, *(text for *_, text in synonyms)])
+        exact = [text for rank, _, text in synonyms if rank == _EXACT_SYNONYM]
+        return ordered_labels(preferred, others + exact)
 
     def related_labels(self, node: str) -> list[str]:
-        """A node's broad, narrow and related synonyms."""
+        """Return a node's broad, narrow and related synonyms."""
         texts = [text for rank, _, text in self._synonyms.get(node, ()) if rank == _OTHER_SYNONYM]
         return ordered_labels("", texts) if texts else texts
 
     def definition(self, node: str) -> str:
+        """Return a node's definition by the best property that it has, or else nothing."""
         found = self._definitions.get(node)
-        return " ".join(min(found)[2].split()) if found else ""
+        return " ".join(min(found)[-1].split()) if found else ""
 
     def _ranked_texts(self, rank_of: Callable[[str], int | None]) -> _Ranked:
-        """The texts of the properties that have a rank, also those held by a node in between."""
+        """Return the texts of the properties that have a rank, even if a node holds them."""
         graph = self._graph
         found: _Ranked = defaultdict(list)
         for predicate in [*{*graph.texts, *graph.nodes}]:
@@ -151,15 +156,20 @@ class _Wording:
         return found
 
 
+def _only_tagged(texts: list[tuple[int, int, str]]) -> list[tuple[int, int, str]]:
+    """Return those of a node's ranked texts that have a language tag."""
+    return [(rank, fit, text) for rank, fit, text in texts if fit != UNTAGGED]
+
+
 def _rank_of_synonym(name: str) -> int | None:
-    """Whether a property gives exact or loose synonyms, as a rank, or None if neither."""
+    """Return whether a property gives exact or loose synonyms, as a rank, or None if neither."""
     if _LOOSE_SYNONYM.fullmatch(name):
         return _OTHER_SYNONYM
     return _EXACT_SYNONYM if _SYNONYM.fullmatch(name) else None
 
 
 def _rank_among(names: tuple[str, ...]) -> Callable[[str], int | None]:
-    """A function that gives a name's place in `names`, or None if it is not there."""
+    """Return a function that gives a name's place in `names`, or None if it is not there."""
     return {name: rank for rank, name in enumerate(names)}.get
 
 
@@ -185,12 +195,12 @@ _SAME = (f"{OWL}equivalentClass", f"{OWL}equivalentProperty", f"{OWL}sameAs", f"
 _FILLERS = [OWL + name for name in ("someValuesFrom", "allValuesFrom", "hasValue", "onClass")]
 
 
-def _reading_of_graph(graph: _Graph, prefixes: dict[str, str]) -> Reading:
-    """The entries in order of IRI, so that any syntax or order of the triples gives the same."""
+def _ontology_of_graph(graph: _Graph, prefixes: dict[str, str]) -> ParsedOntology:
+    """Return a graph's entries in order of IRI, so that the order of its triples is no matter."""
     axioms = _Axioms(graph)
     entries = [axioms.entry(node) for node in sorted(axioms.kinds)]
     imports = chain.from_iterable(graph.nodes[f"{OWL}imports"].values())
-    return Reading(entries, prefixes, [*import_notes(imports), *_language_notes(graph)])
+    return ParsedOntology(entries, prefixes, [*import_notes(imports), *_language_notes(graph)])
 
 
 def _language_notes(graph: _Graph) -> Iterator[str]:
@@ -208,7 +218,11 @@ class _Axioms:
 
     def __init__(self, graph: _Graph) -> None:
         self._graph, self._wording = graph, _Wording(graph)
-        self._typed = _inverse(graph.nodes[_TYPE])
+        self._link_type = cache(self._name_links)
+        self._typed: dict[str, list[str]] = defaultdict(list)
+        for node, types in graph.nodes[_TYPE].items():
+            for each in types:
+                self._typed[each].append(node)
         self._broader = self._find_broader()
         self._equivalents: dict[str, list[str]] = defaultdict(list)
         for node, others in chain.from_iterable(graph.nodes[same].items() for same in _SAME):
@@ -219,7 +233,7 @@ class _Axioms:
         self._assertions = self._find_assertions()
 
     def entry(self, node: str) -> Entry:
-        """The entry for a class, property or instance, with its parents, labels and links."""
+        """Return the entry for a class, property or instance."""
         graph, kind = self._graph, self.kinds[node]
         links = self._assertions.get(node, [])
         equivalents = self._equivalents.get(node, [])
@@ -231,7 +245,7 @@ class _Axioms:
             )
             above = self._with_operands(stated, "intersectionOf")
             parents = context = [*above, *self._broader.get(node, ())]
-            links = links + self._restrictions(above)
+            links = links + self._restriction_links(above)
         elif kind == "property":
             parents = [*graph.objects(node, _SUBPROPERTY)]
             context = self._with_operands(graph.objects(node, _DOMAIN), "unionOf")
@@ -253,7 +267,7 @@ class _Axioms:
         )
 
     def _find_broader(self) -> dict[str, list[str]]:
-        """By concept, those directly above it in a thesaurus."""
+        """Return for each concept of a thesaurus those that are directly above it."""
         graph, own = self._graph, set(self._typed.get(f"{SKOS}Concept", ()))
         direct: dict[str, list[str]] = defaultdict(list)
         transitive: dict[str, list[str]] = defaultdict(list)
@@ -265,28 +279,32 @@ class _Axioms:
             for node, targets in stated.items():
                 # A mapping mostly leads into another thesaurus, of which this file has nothing.
                 for target in (t for t in targets if not is_mapping or {node, t} <= own):
-                    below, above = (node, target) if is_upward else (target, node)
-                    (transitive if is_transitive else direct)[below].append(above)
+                    lower, upper = (node, target) if is_upward else (target, node)
+                    (transitive if is_transitive else direct)[lower].append(upper)
+
+        @cache
+        def above(node: str) -> set[str]:
+            """Return what the file puts above a node, whether directly or as transitive."""
+            return {*direct.get(node, ()), *transitive.get(node, ())} - {node}
+
         # A file may list every ancestor as transitive. Those that another leads to are no parents.
-        stated_above = {
-            node: {*direct.get(node, ()), *transitive.get(node, ())} - {node}
-            for node in {*direct, *transitive}
-        }
         for node, candidates in transitive.items():
-            further = _reachable(stated_above, stated_above[node])
+            further = breadth_first(above, *chain.from_iterable(map(above, above(node))))
             nearest = [each for each in candidates if each not in further]
             # On a cycle each leads to the others.
             direct[node] += nearest if nearest or direct[node] else candidates
         return direct
 
     def _find_kinds(self) -> dict[str, str]:
-        """Whether each named, current node is a class, a property or an instance."""
+        """Return whether each named, current node is a class, a property or an instance."""
         nodes = self._graph.nodes
 
         def typed(types: Iterable[str]) -> Iterator[str]:
+            """Return the nodes that have any of these types."""
             return chain.from_iterable(self._typed.get(each, ()) for each in types)
 
         def at_either_end(*predicates: str) -> Iterator[str]:
+            """Yield the subjects and objects of these predicates."""
             for predicate in predicates:
                 yield from chain(nodes[predicate], *nodes[predicate].values())
 
@@ -297,24 +315,27 @@ class _Axioms:
         own = [each for each in classes if not each.startswith(_NOT_CONCEPTS)]
         kinds = dict.fromkeys(typed([*own, f"{OWL}NamedIndividual", f"{OWL}Thing"]), "instance")
         kinds |= dict.fromkeys(properties, "property") | dict.fromkeys(classes, "class")
-        gone = {*self._obsolete(), *typed([f"{OWL}DeprecatedClass", f"{OWL}DeprecatedProperty"])}
+        gone = {
+            *self._obsolete_nodes(),
+            *typed([f"{OWL}DeprecatedClass", f"{OWL}DeprecatedProperty"]),
+        }
         return {
             node: kind
             for node, kind in kinds.items()
             if node not in gone and not node.startswith(_NOT_CONCEPTS)
         }
 
-    def _obsolete(self) -> Iterator[str]:
+    def _obsolete_nodes(self) -> Iterator[str]:
         """Yield the nodes that are marked deprecated, or filed under OBO's obsolete classes."""
         for node, flags in self._graph.texts[f"{OWL}deprecated"].items():
             if any(flag.strip().lower() in ("true", "1") for _, flag in flags):
                 yield node
-        for predicate, bin in ((_SUBCLASS, "ObsoleteClass"), (_SUBPROPERTY, "ObsoleteProperty")):
+        for predicate, name in ((_SUBCLASS, "ObsoleteClass"), (_SUBPROPERTY, "ObsoleteProperty")):
             stated = self._graph.nodes[predicate].items()
-            yield from (node for node, parents in stated if OBO_IN_OWL + bin in parents)
+            yield from (node for node, parents in stated if OBO_IN_OWL + name in parents)
 
     def _find_assertions(self) -> dict[str, list[tuple[str, str]]]:
-        """By node, the type and target of each link that the graph states outright."""
+        """Return for each node the type and target of each link that the graph states outright."""
         found: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for predicate, stated in [*self._graph.nodes.items()]:
             if predicate == f"{SKOS}related" or self.kinds.get(predicate) == "property":
@@ -323,8 +344,8 @@ class _Axioms:
                     found[node] += [(name, target) for target in targets]
         return found
 
-    def _restrictions(self, above: list[str]) -> list[tuple[str, str]]:
-        """The links that restrictions imply, such as `part of` some heart."""
+    def _restriction_links(self, above: list[str]) -> list[tuple[str, str]]:
+        """Return the links that restrictions imply, such as `part of` some heart."""
         objects = self._graph.objects
         return [
             (self._link_type(predicate), target)
@@ -335,44 +356,22 @@ class _Axioms:
             for target in objects(node, filler)
         ]
 
-    def _link_type(self, predicate: str) -> str:
-        """The name for a property's links: its preferred label, or else its local name."""
+    def _name_links(self, predicate: str) -> str:
+        """Return the name for a property's links: its preferred label, or else its local name."""
         local = local_name(predicate)
         return next(iter(self._wording.labels(predicate)), label_from_name(local) or local)
 
     def _with_operands(self, nodes: Iterable[str], operator: str) -> list[str]:
-        """`nodes`, and the operands of each anonymous one, however nested."""
-        found = dict.fromkeys(nodes)
-        queue = list(found)
-        for node in queue:
-            if _is_blank(node):
-                new = [m for m in self._graph.members(node, OWL + operator) if m not in found]
-                found.update(dict.fromkeys(new))
-                queue += new
-        return queue
+        """Return `nodes`, and the operands of each anonymous one, however deeply nested."""
+
+        def operands(node: str) -> list[str]:
+            """Return the operands of a node if it is anonymous."""
+            return self._graph.members(node, OWL + operator) if _is_blank(node) else []
+
+        return [*breadth_first(operands, *nodes)]
 
 
-def _reachable(above: dict[str, set[str]], starts: Iterable[str]) -> set[str]:
-    """The nodes that lie one or more steps above any of `starts`."""
-    found: set[str] = set()
-    queue = list(starts)
-    for node in queue:
-        new = above.get(node, set()) - found
-        found |= new
-        queue += new
-    return found
-
-
-def _inverse(stated: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Turn each node's targets into each target's nodes."""
-    inverse = defaultdict(list)
-    for node, targets in stated.items():
-        for target in targets:
-            inverse[target].append(node)
-    return inverse
-
-
-def read_rdf_xml(path: Path, options: ReadOptions) -> Reading:
+def read_rdf_xml(path: Path, options: ReadOptions) -> ParsedOntology:
     """Read RDF/XML through lxml, as Oxigraph takes only UTF-8 and the simplest entities."""
     graph = _Graph(options.language)
     with opened(path) as file:
@@ -380,13 +379,14 @@ def read_rdf_xml(path: Path, options: ReadOptions) -> Reading:
             if (root := etree.QName(batch).localname) != "RDF":
                 found = "OWL/XML" if root == "Ontology" else f"XML that starts with <{root}>"
                 raise InputError(f"{path} is {found}, not RDF/XML. Save it as RDF/XML or Turtle.")
-            graph.add(_triples(etree.tostring(batch, encoding="utf-8"), RdfFormat.RDF_XML))
+            graph.add(_parse_triples(etree.tostring(batch, encoding="utf-8"), RdfFormat.RDF_XML))
             prefixes = {prefix or "": iri for prefix, iri in batch.nsmap.items()}
-    return _reading_of_graph(graph, prefixes)
+    return _ontology_of_graph(graph, prefixes)
 
 
-def read_turtle(path: Path, options: ReadOptions) -> Reading:
+def read_turtle(path: Path, options: ReadOptions) -> ParsedOntology:
+    """Read Turtle or N-Triples."""
     graph = _Graph(options.language)
-    with opened_as_utf8(path, options.encoding) as text:
-        graph.add(parser := _triples(text, RdfFormat.TURTLE))
-    return _reading_of_graph(graph, parser.prefixes)
+    with open_as_utf8(path, options.encoding) as text:
+        graph.add(parser := _parse_triples(text, RdfFormat.TURTLE))
+    return _ontology_of_graph(graph, parser.prefixes)

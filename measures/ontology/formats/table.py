@@ -3,14 +3,15 @@
 import re
 from pathlib import Path
 
-from corpus_engine.tabular import PAIR_NAMES, Columns, Sheet, read_sheet
+from corpus_engine.tabular import PAIR_NAMES, Sheet, read_sheet
 from corpus_engine.tabular.cells import unquoted
 from corpus_engine.tabular.sheet import is_gap
-from measures.ontology.concepts import Entry, Reading, entries_of_pairs
+from measures.ontology.concepts import Entry, ParsedOntology, ReadOptions, entries_of_pairs
+from measures.ontology.formats.mesh import nearest_above
 
 
 def _with_endings(*names: str) -> list[str]:
-    """Each name, alone and as in `parent id` or `parent name`."""
+    """Return each name, alone and as in `parent id` or `parent name`."""
     endings = ("", "label", "name", "term", "class", "id", "code", "category", "concept")
     return [f"{name} {ending}" for name in names for ending in endings]
 
@@ -26,36 +27,42 @@ _NO_PARENT = ("", "0", "-1", "http://www.w3.org/2002/07/owl#Thing", "owl:Thing")
 _TREE_NUMBER = re.compile(r"[A-Z]{0,3}\d+(?:\.\d+)*")
 
 
-def read(path: Path, *, columns: Columns = None, encoding: str | None = None) -> Reading:
-    """The taxonomy in a table.
+def read_table(path: Path, options: ReadOptions) -> ParsedOntology:
+    """Read the taxonomy in a table.
 
-    `columns` are the child, the parent and, if those two are ids, the child's name.
+    Its `columns` are the child, the parent and, if those two are ids, the child's name.
     """
+    columns = options.columns
     names = [*_CHILD, *_MEMBER, *_PARENT, *_ID, *_LABEL, *PAIR_NAMES, *_OTHER_NAMES]
-    sheet = read_sheet(path, names, columns, encoding=encoding)
-    if not columns and (found := _tree_columns(sheet)):
-        origin = sheet.origin("names with tree numbers", found)
-        return Reading(_entries_by_tree_number(sheet, *found), {}, [f"read as {origin.summary}"])
-    roles = ["the child", "the parent", "the name"][: max(2, len(columns or ()))]
-    child, parent, *label = sheet.pick(columns, *roles) if columns else _parent_columns(sheet)
-    parents = ["" if is_gap(cell) else unquoted(cell) for cell in sheet.texts(parent)]
-    if label:
-        entries = _entries_by_id(sheet, sheet.terms(child), sheet.terms(label[0]), parents)
+    sheet = read_sheet(path, names, columns, encoding=options.encoding)
+    if not columns and (used := _tree_columns(sheet)):
+        layout, entries = "names with tree numbers", _entries_by_tree_number(sheet, *used)
     else:
-        entries = entries_of_pairs(zip(sheet.terms(child), parents, strict=True))
-    origin = sheet.origin(
-        "id, parent and name" if label else "child and parent", [child, parent, *label]
-    )
-    return Reading(entries, {}, [f"read as {origin.summary}"])
+        roles = ["the child", "the parent", "the name"][: max(2, len(columns or ()))]
+        used = sheet.pick(columns, *roles) if columns else _parent_columns(sheet)
+        child, parent, *label = used
+        parents = ["" if is_gap(cell) else unquoted(cell) for cell in sheet.texts(parent)]
+        if label:
+            layout = "id, parent and name"
+            entries = _entries_by_id(sheet, sheet.terms(child), sheet.terms(label[0]), parents)
+        else:
+            layout = "child and parent"
+            entries = _entries_by_name(sheet.terms(child), parents)
+    return ParsedOntology(entries, {}, [f"read as {sheet.origin(layout, used).summary}"])
 
 
 def _parent_columns(sheet: Sheet) -> list[int]:
-    """The columns of the child and its parent, and of the child's name if those are ids."""
+    """Return the columns of the child and its parent, and of the child's name if those are ids."""
     parent, own, label = sheet.find(*_PARENT), sheet.find(*_ID, "child id"), sheet.find(*_LABEL)
     if sheet.width == 3 and not sheet.header:
-        own, label, parent = (0, 1, 2) if _refers(sheet, 2, 0) else (0, 2, 1)
+        own, label, parent = (0, 1, 2) if _refers_to(sheet, 2, 0) else (0, 2, 1)
         own = None if sheet.is_numeric(label) or len({*sheet.columns[label]}) == 1 else own
-    if parent is not None and own is not None and label is not None and _refers(sheet, parent, own):
+    if (
+        parent is not None
+        and own is not None
+        and label is not None
+        and _refers_to(sheet, parent, own)
+    ):
         return [own, parent, label]
     child = sheet.find(*_CHILD, *_MEMBER, *_LABEL)
     if sheet.width == 2 and parent is not None:
@@ -77,49 +84,70 @@ def _parent_columns(sheet: Sheet) -> list[int]:
     )
 
 
-def _refers(sheet: Sheet, parent: int, own: int) -> bool:
-    """Whether any cell of the column `parent` is an id in the column `own`."""
+def _refers_to(sheet: Sheet, parent: int, own: int) -> bool:
+    """Return whether any cell of the column `parent` is an id in the column `own`."""
     return not set(sheet.columns[own]).isdisjoint(map(_without_point_zero, sheet.columns[parent]))
 
 
 def _without_point_zero(cell: str) -> str:
-    """An id such as 7, which pandas writes as 7.0 in a column that has gaps."""
+    """Return an id such as 7, which pandas writes as 7.0 in a column that has gaps."""
     return re.sub(r"^(\d+)\.0$", r"\1", cell)
+
+
+def _entries_by_name(children: list[str], parents: list[str]) -> list[Entry]:
+    """Return an entry for each name. A cell may list several parents, with `|` between them."""
+    known = set(children)
+    return entries_of_pairs(
+        (child, parent)
+        for child, cell in zip(children, parents, strict=True)
+        for parent in ([cell] if cell in known else cell.split("|"))
+    )
 
 
 def _entries_by_id(
     sheet: Sheet, ids: list[str], labels: list[str], parents: list[str]
 ) -> list[Entry]:
-    """An entry for each id. A cell may list several parents, and each must have a row."""
+    """Return an entry for each id, with the names and the parents in all of its rows.
+
+    A cell may list several parents, and each must have a row.
+    """
     above: dict[str, list[str]] = {id: [] for id in ids}
+    names: dict[str, dict[str, None]] = {id: {} for id in ids}
     for row, (id, cell) in enumerate(zip(ids, parents, strict=True)):
-        for parent in (
-            [cell] if cell in above else re.split(r"\s*[|;,]\s*", _without_point_zero(cell))
-        ):
-            if parent not in _NO_PARENT and parent not in above:
+        names[id][labels[row]] = None
+        listed = [cell] if cell in above else re.split(r"\s*[|;,]\s*", _without_point_zero(cell))
+        for parent in listed:
+            if parent in above:
+                above[id].append(parent)
+            elif parent not in _NO_PARENT:
                 raise sheet.fault(row, f'no row has the id "{parent}". Add it, or empty this cell.')
-            above[id] += [parent] if parent in above and parent != id else []
-    return [
-        Entry(id, [name], above[id]) for id, name in dict(zip(ids, labels, strict=True)).items()
-    ]
+    return [Entry(id, [*names[id]], above[id]) for id in above]
 
 
 def _tree_columns(sheet: Sheet) -> list[int] | None:
-    """The columns of names and of numbers such as `A01.236`, if there are such."""
-    for at, cells in enumerate(sheet.columns):
-        numbers = set(cells)
-        if all(map(_TREE_NUMBER.fullmatch, numbers)) and sheet.find(*_PARENT) is None:
+    """Return the columns of names and of numbers such as `A01.236`, if there are such."""
+    numbered = [
+        at
+        for at, cells in enumerate(sheet.columns)
+        if all(map(_TREE_NUMBER.fullmatch, filter(None, cells)))
+    ]
+    for at in numbered:
+        cells = sheet.columns[at]
+        if (
+            all(cells)
+            and "." in "".join(cells)
+            and sheet.width > 1
+            and sheet.find(*_PARENT) is None
+        ):
             label = sheet.find(*_LABEL) if sheet.width > 2 else 1 - at
-            if label is not None and any("." in each for each in numbers):
+            # Two columns of such numbers are a child and its parent.
+            if label is not None and label not in numbered:
                 return [label, at]
     return None
 
 
 def _entries_by_tree_number(sheet: Sheet, label: int, number: int) -> list[Entry]:
-    """An entry for each name, whose parents are the nearest names above its tree numbers."""
+    """Return an entry for each name, below the nearest names above its tree numbers."""
     rows = list(zip(sheet.terms(number), sheet.terms(label), strict=True))
-    names, pairs = dict(rows), []
-    for own, name in rows:
-        above = (own[: dot.start()] for dot in reversed([*re.finditer(r"\.", own)]))
-        pairs.append((name, next((names[each] for each in above if each in names), "")))
-    return entries_of_pairs(pairs)
+    names = dict(rows)
+    return entries_of_pairs((name, nearest_above(own, names)) for own, name in rows)

@@ -146,3 +146,8 @@ def test_a_column_chosen_by_number_leaves_the_others_their_names(save):
     path = save("a.csv", "id,year,body\nx7,1999,otters\n")
     [row] = read(path, text_columns=3, fields="year").rows
     assert (row["id"], row["field:year"], row["text"]) == ("x7", "1999", "otters")
+
+
+def test_a_name_in_the_header_may_span_lines(save):
+    path = save("a.csv", 'id,"year of\nbirth",text\n1,1999,otters\n2,2001,herons\n')
+    assert read(path).texts == ["otters", "herons"]

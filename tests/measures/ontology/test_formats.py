@@ -153,7 +153,7 @@ def test_entities_that_multiply_are_refused(loaded):
 
 
 def test_xml_reads_the_same_in_small_batches(loaded, monkeypatch):
-    monkeypatch.setattr(opening, "_BLOCK_BYTES", 150)
+    monkeypatch.setattr(opening, "XML_BLOCK_BYTES", 150)
     chain = "".join(f':N{n} rdfs:subClassOf :N{n + 1} ; rdfs:label "node {n}" .' for n in range(50))
     o = loaded(rdflib.Graph().parse(data=PREFIXES + chain).serialize(format="xml"))
     assert [context(o, f"node {n}") for n in range(49)] == [[f"node {n}"] for n in range(1, 50)]
@@ -385,3 +385,17 @@ def test_a_synonym_with_no_scope_has_that_of_its_type(loaded):
     )
     assert (o.labels(0), o.related_labels(0)) == (("color", "colour"), ("hue", "tint"))
     assert (o.counted_as("T:00001"), o.counted_as("T:00002")) == ("color", "")
+
+
+def test_an_obo_comment_needs_no_space_after_an_identifier(tmp_path):
+    stanzas = "[Term]\nid: A:1\nname: dog\nis_a: A:2!pet\n\n[Term]\nid: A:2\nname: pet!\n"
+    (tmp_path / "a.obo").write_text(stanzas, encoding="utf-8")
+    pets = load_ontology(tmp_path / "a.obo")
+    assert [pets.labels(parent) for parent in pets.taxonomy.parents(0)] == [("pet!",)]
+
+
+def test_turtle_may_mention_the_tag_of_another_format(tmp_path):
+    text = """@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+    <urn:dog> rdfs:subClassOf <urn:pet> ; rdfs:comment "from a <LexicalResource> file" ."""
+    (tmp_path / "a.ttl").write_text(text, encoding="utf-8")
+    assert len(load_ontology(tmp_path / "a.ttl")) == 2

@@ -84,3 +84,29 @@ def test_columns_after_the_parent_are_ignored(load):
 def test_a_parent_that_no_row_has_is_an_error(load):
     with pytest.raises(InputError, match='line 4: no row has the id "T9"'):
         load("id,name,parent\nT1,tool,\nT2,saw,T1\nT3,drill,T9\n")
+
+
+def test_two_columns_of_dotted_numbers_are_a_child_and_its_parent(load):
+    assert links(load("1.1,1\n1.2,1\n1.1.1,1.1\n")) == {
+        ("1.1", "1"),
+        ("1.2", "1"),
+        ("1.1.1", "1.1"),
+    }
+
+
+def test_tree_numbers_with_no_names_are_asked_about(load):
+    with pytest.raises(InputError, match="cannot tell which column is the child"):
+        load("A01\nA01.1\n")
+
+
+def test_a_cell_may_list_several_parents_by_name(load):
+    assert links(load("child,parent\ndog,animal | pet\ncat,animal\n")) == {
+        ("dog", "animal"),
+        ("dog", "pet"),
+        ("cat", "animal"),
+    }
+
+
+def test_an_id_has_the_names_of_all_its_rows(load):
+    pets = load("id,name,parent\n1,animal,\n2,dog,1\n2,hound,1\n")
+    assert pets.labels(pets.resolve("dog").concepts[0]) == ("dog", "hound")

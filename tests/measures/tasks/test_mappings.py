@@ -1,5 +1,6 @@
 import random
 
+import pandas as pd
 import pytest
 
 from corpus_engine import InputError
@@ -124,3 +125,10 @@ def test_random_mappings_read_back_from_every_layout(read, layout):
         text = "\n".join([header, *(row.format(a=a, b=b, r=r) for a, b, r in rows)])
         found = read(text.replace("|", chance.choice("\t,;|")))
         assert [mapping[:3] for mapping in found.mappings] == rows, text
+
+
+def test_a_data_frame_is_read_by_its_names_or_by_columns():
+    frame = pd.DataFrame({"subject_id": ["dog"], "predicate_id": [BROAD], "object_id": ["pet"]})
+    assert read_mappings(frame).mappings[0][:3] == ("dog", "pet", BROAD)
+    frame.columns = ["mine", "remark", "yours"]
+    assert read_mappings(frame, ["yours", "mine"]).mappings[0][:3] == ("pet", "dog", EXACT)

@@ -300,3 +300,19 @@ def test_a_topic_whose_label_starts_with_a_hash_stays(read, other):
 def test_weights_and_word_numbers_are_never_words(values):
     with pytest.raises(InputError, match="is not a word"):
         as_topics(values)
+
+
+def test_counts_with_commas_rank_the_words(tmp_path):
+    rows = "topic\tword\tcount\n0\tcat\t56\n0\tdog\t1,234\n1\tsun\t2,000\n1\tmoon\t40\n"
+    (tmp_path / "a.tsv").write_text(rows, encoding="utf-8")
+    assert read_topics(tmp_path / "a.tsv")[0] == [("0", ["dog", "cat"]), ("1", ["sun", "moon"])]
+
+
+def test_a_series_of_weights_is_ranked_as_a_dict_is():
+    assert as_topics(pd.Series({"dog": 0.1, "cat": 0.5})) == [("0", ["cat", "dog"])]
+
+
+@pytest.mark.parametrize("columns", [[3, 1], ["new", "label"]])
+def test_columns_choose_within_a_data_frame(columns):
+    frame = pd.DataFrame({"label": ["pets"], "old": ["a b c d"], "new": ["dog cat fur paw"]})
+    assert as_topics(frame, columns=columns) == [("pets", ["dog", "cat", "fur", "paw"])]
