@@ -11,13 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpus_engine.corpus import parts
-from corpus_engine.corpus.parts import (
-    Broken,
-    Found,
-    NotACorpus,
-    Options,
-    RawDocument,
-)
+from corpus_engine.corpus.parts import Broken, Found, NotACorpus, Options, RawDocument
 from corpus_engine.errors import InputError
 
 BETWEEN_COLUMNS = "\n\n"

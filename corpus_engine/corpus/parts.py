@@ -127,13 +127,12 @@ def in_memory_parts(found: Iterable[Found], options: Options) -> Iterator[Part]:
         for batch in _halve_to_fit(item):
             # Pickling a slice would copy all of the batch that it was cut from.
             data = batch.serialize()
-            key = xxhash.xxh3_128_hexdigest(data)
-            yield make_part(
-                partial(_deserialize_batch, data, batch.schema), data.size, key, options
-            )
+            find = partial(_deserialize_batch, data, batch.schema)
+            yield make_part(find, data.size, xxhash.xxh3_128_hexdigest(data), options)
 
 
 def _deserialize_batch(data: pa.Buffer, schema: pa.Schema) -> list[Found]:
+    """Return a list of the one batch that was serialized as `data`."""
     return [pa.ipc.read_record_batch(data, schema)]
 
 

@@ -20,12 +20,7 @@ import xxhash
 
 from corpus_engine import decoding
 from corpus_engine.corpus import parts
-from corpus_engine.corpus.parts import (
-    Broken,
-    Found,
-    Options,
-    Part,
-)
+from corpus_engine.corpus.parts import Broken, Found, Options, Part
 from corpus_engine.decoding import DamagedStream, decode, encoding_advice
 from corpus_engine.errors import InputError
 

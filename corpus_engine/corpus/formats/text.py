@@ -15,13 +15,7 @@ from corpus_engine.corpus.columns import with_chosen_columns
 from corpus_engine.corpus.formats import suffix
 from corpus_engine.corpus.formats.json_records import check_json_columns, parse_json_lines
 from corpus_engine.corpus.formats.wikitext import without_tags
-from corpus_engine.corpus.parts import (
-    Found,
-    NotACorpus,
-    Options,
-    Part,
-    RawDocument,
-)
+from corpus_engine.corpus.parts import Found, NotACorpus, Options, Part, RawDocument
 from corpus_engine.corpus.streams import (
     Boundary,
     Chunk,

@@ -15,22 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from lxml import etree
 
+from corpus_engine.corpus import streams
 from corpus_engine.corpus.columns import BETWEEN_COLUMNS, with_chosen_columns
 from corpus_engine.corpus.formats.wikitext import WikiLanguage, visible_text, wiki_language
 from corpus_engine.corpus.parts import Broken, Found, Options, Part, RawDocument
-from corpus_engine.corpus.streams import (
-    EXPANSION,
-    HEAD_BYTES,
-    Boundary,
-    Chunk,
-    InputFile,
-    Parser,
-    Stream,
-    chunk_parts,
-    is_utf8,
-    open_stream,
-    range_parts,
-)
+from corpus_engine.corpus.streams import Boundary, Chunk, InputFile, Parser, Stream
 from corpus_engine.decoding import DamagedStream, decompress, read_blocks
 
 
@@ -80,7 +69,7 @@ def _parse_record(chunk: Chunk, start: int, end: int, parser: Any) -> Any | Brok
     try:
         return etree.fromstring(chunk.data[start:end], parser)
     except etree.XMLSyntaxError as error:
-        if not is_utf8(chunk.data[start:end]):
+        if not streams.is_utf8(chunk.data[start:end]):
             return chunk.undecodable(start)
         reason = re.sub(r"(?s)\s*(?:, | )line \d+.*", "", error.msg)
         return chunk.broken(start, f"the record is not valid XML ({reason})")
@@ -104,9 +93,11 @@ def read_mediawiki(stream: Stream, options: Options) -> Iterator[Part]:
     pages = partial(_parse_pages, _read_site_info(stream.head))
     parse = with_chosen_columns(pages, ("date", "year"), stream.file.name, options)
     if not _is_multistream(stream):
-        return chunk_parts(stream, options, parse, Boundary(b"</page>"))
-    packed = range_parts(stream.file, options, partial(_parse_streams, parse), _NEXT_STREAM, 0)
-    return (part._replace(size=part.size * EXPANSION) for part in packed)
+        return streams.chunk_parts(stream, options, parse, Boundary(b"</page>"))
+    packed = streams.range_parts(
+        stream.file, options, partial(_parse_streams, parse), _NEXT_STREAM, 0
+    )
+    return (part._replace(size=part.size * streams.EXPANSION) for part in packed)
 
 
 def language_of_dump(head: bytes) -> str | None:
@@ -175,9 +166,9 @@ def _is_multistream(stream: Stream) -> bool:
     if stream.compression != "bz2" or stream.file.size is None:
         return False
     with stream.file.checked_path().open("rb") as handle:
-        streams = handle.read(16 * HEAD_BYTES).split(_NEXT_STREAM.opening)[1:-1]
+        packed = handle.read(16 * streams.HEAD_BYTES).split(_NEXT_STREAM.opening)[1:-1]
     try:
-        header, pages = (_decompress_stream(data) for data in streams[:2])
+        header, pages = (_decompress_stream(data) for data in packed[:2])
     except (DamagedStream, ValueError):
         return False
     return header.rstrip().endswith(b"</siteinfo>") and pages.rstrip().endswith(b"</page>")
@@ -233,7 +224,7 @@ def read_pubmed(stream: Stream, options: Options) -> Iterator[Part]:
     parse = with_chosen_columns(_parse_citations, _PUBMED_COLUMNS, stream.file.name, options)
     if stream.file.size is None:
         return _read_piped_pubmed(stream, options, parse)
-    return chunk_parts(stream, options, parse, _AFTER_CITATION)
+    return streams.chunk_parts(stream, options, parse, _AFTER_CITATION)
 
 
 def _read_piped_pubmed(stream: Stream, options: Options, parse: Parser) -> Iterator[Part]:
@@ -254,7 +245,7 @@ def _read_piped_pubmed(stream: Stream, options: Options, parse: Parser) -> Itera
 
         [superseded] = _find_superseded([_scan_versions(blocks())])
         again = stream._replace(file=stream.file._replace(superseded=superseded), blocks=blocks())
-        yield from chunk_parts(again, options, parse, _AFTER_CITATION)
+        yield from streams.chunk_parts(again, options, parse, _AFTER_CITATION)
 
 
 def with_updates_applied(
@@ -268,7 +259,9 @@ def with_updates_applied(
     if all(_RELEASE_FILE.fullmatch(file.id) for file in files):
         files.sort(key=lambda file: _RELEASE_FILE.sub(r"\1", file.id))
     with ThreadPoolExecutor(4) as threads:  # Decompression runs without Python's lock.
-        scans = threads.map(lambda file: _scan_versions(open_stream(file, options).blocks), files)
+        scans = threads.map(
+            lambda file: _scan_versions(streams.open_stream(file, options).blocks), files
+        )
         marks = _find_superseded(list(scans))
     return {file: file._replace(superseded=mark) for file, mark in zip(files, marks, strict=True)}
 
