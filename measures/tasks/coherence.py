@@ -71,7 +71,7 @@ def coherence(
     if isinstance(topics, str | os.PathLike | Pasted):
         given, *origins = read_topics(topics, columns, encoding=encoding)
     else:
-        given, origins = as_topics(topics), []
+        given, origins = as_topics(topics, columns=columns), []
     listed = [Topic(label, words[:top]) for label, words in given]
     if sum(len(words) * (len(words) - 1) // 2 for _, words in listed) > MAX_PAIRS:
         raise InputError(f"the topics are past the limit of {MAX_PAIRS:,} pairs. Lower `top`.")

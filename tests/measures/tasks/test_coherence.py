@@ -3,6 +3,7 @@ import math
 from itertools import combinations
 from statistics import fmean
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -125,3 +126,8 @@ def test_measures_may_be_joined_by_commas_as_in_score():
 def test_no_measure_is_an_error():
     with pytest.raises(InputError, match="name a coherence measure"):
         coherence([["cat", "dog"]], [])
+
+
+def test_columns_are_picked_from_a_data_frame():
+    frame = pd.DataFrame({"one": ["cat dog pet"], "other": ["car bus road"]})
+    assert coherence(frame, columns=["other"]).column("topic") == ["car bus road"]
