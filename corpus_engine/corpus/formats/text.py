@@ -102,9 +102,11 @@ def _parse_lines(chunk: Chunk) -> Iterator[Found]:
         yield parts.make_batch([None, None, None, texts])
 
 
-_WARC_FIELDS = rb"(?i:WARC-Type: *(\w+)|WARC-Record-ID: *<?([^>\r]*)|WARC-Target-URI: *<?([^>\r]*)"
-_WARC_FIELDS += rb"|Content-Length: *(\d{1,18})|[^\r])"
-_WARC_HEADER = re.compile(rb"WARC/\d\.\d+\r\n(?:%b[^\r]*\r\n)*\r\n" % _WARC_FIELDS)
+_WARC_FIELDS = (
+    rb"(?i:WARC-(?:Type: *+(\w++)|Record-ID: *+<?+([^>\r]*+)|Target-URI: *+<?+([^>\r]*+))"
+    rb"|Content-Length: *+(\d{1,18}+)|[^\r])"
+)
+_WARC_HEADER = re.compile(rb"WARC/\d\.\d+\r\n(?:%b[^\r]*+\r\n)*\r\n" % _WARC_FIELDS)
 _WARC_COLUMNS = {
     "date": re.compile(rb"(?i)\nWARC-Date: *([^\r]*)"),
     "language": re.compile(rb"(?i)\nWARC-Identified-Content-Language: *([^,\r]*)"),

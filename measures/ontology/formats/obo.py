@@ -124,10 +124,11 @@ def _quoted_texts(stanza: Stanza, *tags: str) -> list[str]:
 
 
 def _split_values(stanza: Stanza, tag: str) -> Iterator[list[str]]:
-    """Return each value of a tag, split into words."""
-    # A name may hold a `!`, but after an identifier it starts a comment even with no space.
-    values = (_without_trailer(value) for value in stanza.get(tag, ()))
-    return filter(None, ((v if '"' in v else v.partition("!")[0]).split() for v in values))
+    """Yield each value of a tag, split into words."""
+    for value in map(_without_trailer, stanza.get(tag, ())):
+        # Outside a name or a quoted text, `!` starts a comment even with no space before it.
+        if words := (value if '"' in value else value.partition("!")[0]).split():
+            yield words
 
 
 def _ids(stanza: Stanza, tag: str) -> list[str]:
@@ -142,7 +143,8 @@ def _quoted_matches(stanza: Stanza, tag: str) -> Iterator[re.Match[str]]:
 
 def _without_trailer(value: str) -> str:
     """Return a value without the comment and the qualifiers that may end a line."""
-    return _unescape(_TRAILER.sub("", value)).strip()
+    may_have_one = "!" in value or "{" in value
+    return _unescape(_TRAILER.sub("", value) if may_have_one else value).strip()
 
 
 def _unescape(text: str) -> str:
