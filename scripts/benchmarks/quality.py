@@ -161,7 +161,7 @@ def row_of(ratings: Ratings, work: Path | None) -> list[str]:
     def scorer(ontology: str) -> Any:
         options = {"ontology": ontology, "language": corpus.language}
         run = Run(ratings.measure, index_of(corpus), None, options)
-        return next(run.batches(benchmark.pairs))[1][0]
+        return run.scorers(benchmark.pairs)[0]
 
     def figure(scores: Floats | None) -> str:
         if scores is None:

@@ -116,13 +116,13 @@ def test_a_noun_has_no_score_with_a_verb(measure):
     assert row["note"] == "animal and devour are neither both nouns nor both verbs in wordnet"
 
 
-def test_a_deep_taxonomy_is_scored_in_smaller_batches(monkeypatch):
-    monkeypatch.setattr("measures.ontology.taxonomy._LINKS_HELD", 2_000)
-    chain, done = Ontology.from_pairs((f"n{at}", f"n{at + 1}") for at in range(99)), []
-    pairs = [("n0", f"n{at}") for at in range(50)]
+def test_a_deep_taxonomy_is_scored_in_smaller_batches():
+    """Two million ancestors are held at once, which is those of 200 concepts in 10,000 levels."""
+    chain, done = Ontology.from_pairs((f"n{at}", f"n{at + 1}") for at in range(9999)), []
+    pairs = [("n9500", f"n{9500 + at}") for at in range(500)]
     table = score_pairs(pairs, "path", SOURCE, ontology=chain, progress=lambda n, _: done.append(n))
-    assert table.column("value") == [1 / (at + 1) for at in range(50)]
-    assert done == [20, 40, 50]
+    assert table.column("value") == [1 / (at + 1) for at in range(500)]
+    assert done == [200, 400, 500]
 
 
 def test_wup_refuses_a_taxonomy_deeper_than_it_can_count(monkeypatch):

@@ -386,7 +386,7 @@ def test_the_ontology_alone_is_the_same_on_any_corpus(tiny, measure):
     pairs = [("car", "truck"), ("fish", "yoga mat"), ("hot", "cold"), ("zorp", "fish")]
 
     def scorer(source):
-        return next(Run(measure, source, None, {}).batches(pairs))[1][0]
+        return Run(measure, source, None, {}).scorers(pairs)[0]
 
     np.testing.assert_array_equal(scorer(tiny).ontology_alone(), scorer("builtin").ontology_alone())
     assert np.isnan(scorer(tiny).ontology_alone()).tolist() == [False, False, False, True]
