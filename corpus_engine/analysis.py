@@ -29,6 +29,7 @@ _TOKEN = {
 _BETWEEN_SPACES = r"[^\s\x00-\x1f]+"
 _DOTTED_I = re.compile("i\u0307+")
 _ASCII_WORD = re.compile("[A-Za-z0-9]+")
+_SPACE_FOR_SEPARATOR = "".join(each if each.isalnum() else " " for each in map(chr, range(128)))
 
 _IGNORED = r"[\xad\p{Variation_Selector}\p{Me}\u0640\u064b-\u0652\u0670[\p{Mn}&&[\u0591-\u05c7]]]"
 _IGNORED_OR_WIDE = rf"({_IGNORED})|[\uff00-\uffef]"
@@ -48,6 +49,7 @@ class TokenRule(NamedTuple):
 
     @property
     def description(self) -> str:
+        """The rule in words, such as "rule 2, case kept"."""
         options = {"case kept": self.keep_case, "pretokenized": self.pretokenized}
         return ", ".join([f"rule {self.version}", *(name for name, on in options.items() if on)])
 
@@ -57,7 +59,7 @@ class TokenRule(NamedTuple):
         return _BETWEEN_SPACES if self.pretokenized else _TOKEN[self.version]
 
     def fold(self, text: str) -> str:
-        """The text as tokens spell it: case folded, without ignorable characters, and in NFC."""
+        """Return the text as tokens spell it: case folded, in NFC, with nothing ignorable."""
         if text.isascii():
             return text if self.keep_case else text.lower()
         if self.version == 1:
@@ -66,21 +68,23 @@ class TokenRule(NamedTuple):
         return _nfc(_DOTTED_I.sub("i", text if self.keep_case else text.casefold()))
 
     def tokens(self, text: str) -> list[str]:
-        """The tokens of `text`, in order."""
+        """Return the tokens of `text`, in order."""
         text = self.fold(text)
         if text.isalnum() and text.isascii():
             return [text]
-        return self._matcher(text).findall(text)
+        if self._is_plain_ascii(text):
+            return text.translate(_SPACE_FOR_SEPARATOR).split()  # Quicker than `_ASCII_WORD`.
+        return pattern(self.expression).findall(text)
 
     def spans(self, text: str) -> list[tuple[str, int, int]]:
-        """Each token with its start and end in the original `text`."""
+        """Return each token with its start and end in the original `text`."""
         folded = self.fold(text)
         if len(folded) == len(text) and folded in (text, text.lower()):
             return [(m[0], m.start(), m.end()) for m in self._matcher(folded).finditer(folded)]
-        return list(self._moved_spans(text))
+        return list(self._spans_word_by_word(text))
 
-    def _moved_spans(self, text: str) -> Iterator[tuple[str, int, int]]:
-        """`spans`, word by word, for a text in which folding adds, drops or merges characters."""
+    def _spans_word_by_word(self, text: str) -> Iterator[tuple[str, int, int]]:
+        """Yield the `spans` of a text in which folding adds, drops or merges characters."""
         for run in re.finditer(r"[^\x00-\x20]+", text):
             word, start = run[0], run.start()
             folded = self.fold(word)
@@ -97,10 +101,12 @@ class TokenRule(NamedTuple):
                 yield match[0], before[first], before[last]
 
     def _matcher(self, folded: str) -> Any:
-        """The quickest compiled pattern that finds the tokens of this folded text."""
-        if folded.isascii() and not (self.pretokenized or "+" in folded or "#" in folded):
-            return _ASCII_WORD
-        return pattern(self.expression)
+        """Return the quickest compiled pattern that finds the tokens of this folded text."""
+        return _ASCII_WORD if self._is_plain_ascii(folded) else pattern(self.expression)
+
+    def _is_plain_ascii(self, folded: str) -> bool:
+        """Return whether the tokens of a text are simply its runs of ASCII letters and digits."""
+        return folded.isascii() and not (self.pretokenized or "+" in folded or "#" in folded)
 
 
 DEFAULT_RULE = TokenRule()
@@ -120,13 +126,13 @@ def chosen_rule(rule: TokenRule | int, keep_case: bool, pretokenized: bool) -> T
 
 
 def tokens(text: str) -> list[str]:
-    """The tokens of `text` under the default rule. A source's own rule is its `token_rule`."""
+    """Return the tokens of `text` under the default rule. A source has its own `token_rule`."""
     return DEFAULT_RULE.tokens(text)
 
 
 @cache
 def pattern(source: str) -> "regex.Pattern[str]":
-    """A compiled expression that may use Unicode properties and set operations."""
+    """Return a compiled expression that may use Unicode properties and set operations."""
     import regex  # It is slow to import, and most queries are plain ASCII.
 
     return regex.compile(source, regex.VERSION1)
@@ -138,14 +144,14 @@ def _usual_width(match: "regex.Match[str]") -> str:
 
 
 def _nfc(text: str) -> str:
-    """The text in NFC. Python orders marks in quadratic time, so long runs are sorted first."""
+    """Return the text in NFC. Python orders marks in quadratic time, so we sort long runs."""
     if len(text) > 16 * _MANY_MARKS and not unicodedata.is_normalized("NFD", text):
         text = pattern(rf"\p{{M}}{{{_MANY_MARKS},}}").sub(_sorted_marks, text)
     return unicodedata.normalize("NFC", text)
 
 
 def _sorted_marks(match: "regex.Match[str]") -> str:
-    """A run of combining marks, decomposed and in Unicode's canonical order."""
+    """Return a run of combining marks, decomposed and in Unicode's canonical order."""
     marks = "".join(unicodedata.normalize("NFD", mark) for mark in match[0])
     runs = groupby(marks, lambda mark: unicodedata.combining(mark) > 0)
     return "".join(mark for _, run in runs for mark in sorted(run, key=unicodedata.combining))
@@ -164,6 +170,7 @@ class Analyzer:
         self.rule = rule
 
     def has_morph(self) -> bool:
+        """Tell Whoosh that no token is stemmed."""
         return False
 
     def __call__(
@@ -175,6 +182,7 @@ class Analyzer:
         start_char: int = 0,
         **options: Any,
     ) -> Iterator["Token"]:
+        """Yield each token of a text, in the one `Token` object that Whoosh expects."""
         from whoosh.analysis import Token
 
         token, rule = Token(positions, chars, **options), self.rule

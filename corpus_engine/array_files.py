@@ -85,6 +85,7 @@ def write_arrays(
             places[name] = [out.tell(), out.tell(), array.dtype.str]
         put(array)
         places[name][1] = out.tell()
+        del data, array  # So that they are freed before a generator makes the next.
     # Kernels read a little past the end of an array.
     put(bytes(_ALIGNMENT + -(out.tell() + _ALIGNMENT) % block))
     header = Header(sections=places, blocks=out.tell() // block, about=about)

@@ -9,8 +9,7 @@ Format 1 has an Arrow file instead, in which a whole document is one piece.
 import re
 import threading
 from bisect import bisect_left, bisect_right
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -107,8 +106,7 @@ class _CompressedWriter:
             level, source_size=block, min_match=6, hash_log=14
         )
         self._compress = zstandard.ZstdCompressor(compression_params=settings).compress
-        self._runs: deque[bytes] = deque()
-        self._block_ends = [0]
+        self._blocks, self._block_ends = bytearray(), [0]
         self._offsets = [np.zeros(1, np.int32)]
         self._pending = b""
         self._length = 0
@@ -116,7 +114,7 @@ class _CompressedWriter:
     @property
     def size(self) -> int:
         """The compressed bytes, or a sixteenth of the original ones if that is more."""
-        return max(self._block_ends[-1], self._length // 16)
+        return max(len(self._blocks), self._length // 16)
 
     def add(self, data: U8, offsets: I64) -> None:
         """Add the strings that lie between the offsets, which run from 0 to the data's end."""
@@ -124,23 +122,22 @@ class _CompressedWriter:
         self._length += len(data)
         joined = memoryview(b"".join([self._pending, data.data]))
         whole = len(joined) - len(joined) % self._block
-        self._write([joined[at : at + self._block] for at in range(0, whole, self._block)])
+        for start in range(0, whole, self._block):
+            self._write(joined[start : start + self._block])
         self._pending = bytes(joined[whole:])
 
     def sections(self) -> Sections:
-        """Yield the strings' offsets, the blocks' offsets and the blocks, freeing those in turn."""
-        self._write([self._pending])
+        """Yield the strings' offsets, the blocks' offsets and the blocks, and then free those."""
+        self._write(self._pending)
         yield f"{self._name}_offsets", np.concatenate(self._offsets)
         yield f"{self._name}_blocks", np.array(self._block_ends, np.int64)
-        while self._runs:
-            yield self._name, self._runs.popleft()
+        yield self._name, self._blocks
+        self._blocks = bytearray()
 
-    def _write(self, blocks: Sequence[bytes | memoryview]) -> None:
-        """Compress some blocks, and keep them as one run of bytes."""
-        compressed = list(map(self._compress, blocks))
-        self._runs.append(b"".join(compressed))
-        for block in compressed:
-            self._block_ends.append(self._block_ends[-1] + len(block))
+    def _write(self, block: bytes | memoryview) -> None:
+        """Compress a block, and add it to the others."""
+        self._blocks += self._compress(block)
+        self._block_ends.append(len(self._blocks))
 
 
 def _buffers(column: "pa.LargeStringArray") -> tuple[U8, I64]:

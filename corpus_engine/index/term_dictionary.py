@@ -111,7 +111,9 @@ class TermDictionary:
     def numbered(self, numbers: I64) -> Entries:
         """Return the entries that have these numbers."""
         entries: Any = np.empty(len(numbers), _ENTRY)
-        dictionary.read_entries(self.tables, numbers, len(numbers), entries)
+        is_sorted = (numbers[1:] > numbers[:-1]).all()
+        order = np.arange(len(numbers)) if is_sorted else numbers.argsort()
+        dictionary.read_entries(self.tables, numbers, order, len(numbers), entries)
         return entries
 
     def vocabulary(self, entries: Any) -> Vocabulary:
@@ -124,11 +126,7 @@ class TermDictionary:
     @cached_property
     def frequent(self) -> Entries:
         """The entries of the commonest words, by falling count and then by code point."""
-        numbers = self.file.array("frequent", np.int64)
-        # Reading them in the dictionary's order is three times as fast.
-        order, places = numbers.argsort(), np.empty_like(numbers)
-        places[order] = np.arange(len(order))
-        return self.numbered(numbers[order]).take(places)
+        return self.numbered(self.file.array("frequent", np.int64))
 
     def cursors(self, addresses: I64) -> dictionary.Cursors:
         """Return what a kernel needs to follow some words from shard to shard."""

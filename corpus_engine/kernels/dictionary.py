@@ -145,15 +145,19 @@ def find_words(dictionary: Dictionary, text: U8, count: int, out: list[TermEntry
 
 
 @kernel
-def read_entries(dictionary: Dictionary, numbers: I64, count: int, out: list[TermEntry]) -> int:
-    """Write the entries that have these numbers, which is quickest if they ascend."""
-    following, at = -1, 0
-    for i in range(count):
-        number = numbers[i]
-        if number != following:
-            at = dictionary.entry_offset(number)
-        out[i] = entry = dictionary.read_entry(at, number)
-        following, at = number + 1, entry.end
+def read_entries(
+    dictionary: Dictionary, numbers: I64, order: I64, count: int, out: list[TermEntry]
+) -> int:
+    """Write the entries that have these numbers. It is quickest if they ascend in `order`."""
+    following, at = dictionary.words, 0
+    for step in range(count):
+        number = numbers[order[step]]
+        if not number // BLOCK * BLOCK <= following <= number:
+            following = number // BLOCK * BLOCK
+            at = dictionary.entry_offset(following)
+        while following <= number:
+            out[order[step]] = entry = dictionary.read_entry(at, number)
+            following, at = following + 1, entry.end
     return count
 
 
