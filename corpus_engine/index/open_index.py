@@ -234,8 +234,8 @@ class OpenIndex:
         for number, file in enumerate(self.shards if self.has_streams else self._made_streams()):
             holder, name = (words, f"numbers {number}") if self.has_streams else (file, "numbers")
             arrays = file.addresses("codes", "rare", "rare_before") + holder.addresses(name)
-            size = holder.size(name) // 4
-            rows.append(TokenStream._make([*arrays, size, file.address, holder.address]))
+            sizes = holder.size(name) // 4, self._files.tokens[number]
+            rows.append(TokenStream._make([*arrays, *sizes, file.address, holder.address]))
         return RowTable.of(rows)
 
     @cached_property

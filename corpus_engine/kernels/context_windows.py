@@ -96,8 +96,11 @@ class ColumnTable(NamedTuple):
 
 @kernel
 def find_columns(stream: TokenStream, of_word: U16, of_id: U16) -> int:
-    """Turn a table by dictionary number into one by a stream's ids, and return its length."""
-    stream.check_numbers()
+    """Turn a table by dictionary number into one by a stream's ids, and return its length.
+
+    This checks the stream's tables, as `tally_contexts` needs.
+    """
+    stream.check_tables()
     for at in range(stream.size):
         of_id[at] = of_word[stream.numbers[at]]
     return stream.size
@@ -228,7 +231,7 @@ def tally_collocates(
     shard: Shard, stream: TokenStream, starts: I32, ends: I32, count: int, window: int, tallies: I64
 ) -> int:
     """Count the tokens within `window` of any match, each once, but not those of the matches."""
-    stream.check_numbers()
+    stream.check_tables()
     taken = 0
     for i in range(count):
         prefetch(stream.codes[starts[min(i + AHEAD, count - 1)] :])
@@ -261,7 +264,7 @@ def sort_keys(
         row = rows[i * (3 + depth) :]
         stream, (low, high) = streams[row[0]], shards[row[0]].document_bounds(row[1])
         if row[0] != checked:
-            stream.check_numbers()
+            stream.check_tables()
             checked = row[0]
         stream.check_tokens(max(row[1] - depth, low), min(row[2] + depth, high))
         for step in range(depth):

@@ -108,7 +108,7 @@ def tally_ngrams(
     shard: Shard, stream: TokenStream, starts: I32, count: int, table: NGramTable
 ) -> int:
     """Count a shard's n-grams at `count` starts, or `EVERYWHERE`."""
-    stream.check_numbers()
+    stream.check_tables()
     length = table.length
     at = position = waiting = filled = 0
     while at < count or (count == EVERYWHERE and position < shard.tokens):

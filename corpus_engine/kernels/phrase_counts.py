@@ -184,7 +184,7 @@ class Trie(NamedTuple):
         """Count the phrases in a shard's tokens. Its units are numbered from `before`."""
         by_id, words, starts, reached = work.merged, work.first, work.second, work.third
         shard.check_starts()
-        stream.check_numbers()
+        stream.check_tables()
         for word in range(stream.size):
             by_id[word] = self.states[stream.numbers[word]]
         for document in range(shard.documents):

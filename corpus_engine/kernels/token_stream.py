@@ -28,27 +28,27 @@ class TokenStream(NamedTuple):
     """Each id's number in the term dictionary."""
     size: int
     """The number of ids."""
+    tokens: int
     file: list[CheckedFile]
     numbers_file: list[CheckedFile]
 
-    def check_tokens(self, start: int, end: int) -> None:
-        """Check a range of positions, after which `id_at` may read them."""
-        check(self.file, self.codes[start:], 2 * (end - start))
-
-    def check_numbers(self) -> None:
-        """Check `numbers`, after which `word_at` may read any position that has been checked."""
+    def check_tables(self) -> None:
+        """Check all but the codes. This and `check_tokens` must come before a token is read."""
+        groups = (self.tokens - 1 >> GROUP_BITS) + 1
+        check(self.file, self.rare_before, 4 * groups + 4)
+        check(self.file, self.rare, 4 * self.rare_before[groups])
         check(self.numbers_file, self.numbers, 4 * self.size)
+
+    def check_tokens(self, start: int, end: int) -> None:
+        """Check the codes of a range of positions."""
+        check(self.file, self.codes[start:], 2 * (end - start))
 
     def id_at(self, position: int) -> int:
         """Return the shard's own id for the token at a position."""
         code = self.codes[position]
         if code < ESCAPE:
             return code
-        before = self.rare_before[position >> GROUP_BITS :]
-        check(self.file, before, 4)
-        rare = self.rare[before[0] + code - ESCAPE :]
-        check(self.file, rare, 4)
-        return rare[0]
+        return self.rare[self.rare_before[position >> GROUP_BITS] + code - ESCAPE]
 
     def word_at(self, position: int) -> int:
         """Return the dictionary's number for the token at a position."""
