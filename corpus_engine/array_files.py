@@ -36,6 +36,8 @@ class Damaged(SourceError):
 
 
 class Header(TypedDict):
+    """Where a file's arrays lie, how many blocks it has, and what its writer said about it."""
+
     sections: dict[str, list[Any]]
     """Each array's first byte, the byte after its last, and its dtype."""
     blocks: int
@@ -50,6 +52,7 @@ class Hashing(NamedTuple):
 
 
 def _xxh64(blocks: NDArray[np.uint8]) -> NDArray[np.uint32]:
+    """Return the low half of the XXH64 of each row of bytes."""
     return np.fromiter(map(xxh64_intdigest, blocks), np.uint64, len(blocks)).astype(np.uint32)
 
 
@@ -68,6 +71,7 @@ def write_arrays(
     checksums, unhashed, block = [], np.empty(0, np.uint8), hashing.block
 
     def put(data: Any) -> None:
+        """Write bytes, and hash each block that they complete."""
         nonlocal unhashed
         data = np.frombuffer(data, np.uint8)
         out.write(data.data)
@@ -146,6 +150,7 @@ class ArrayFile:
         self._check(0, len(self._checksums))
 
     def _check(self, first: int, end: int) -> None:
+        """Raise `Damaged` unless the blocks from `first` up to `end` match their checksums."""
         end, (block, checksums) = min(end, len(self._checksums)), self._hashing
         if first < end and (first := self._checked.find(b"\0", first, end)) >= 0:
             end = self._checked.rfind(b"\0", first, end) + 1 or end
@@ -167,6 +172,7 @@ def temporary_arrays(sections: Sections, hashing: Hashing) -> ArrayFile:
 
 
 def _read_header(content: Any, complaint: str, hashing: Hashing) -> Header:
+    """Return the header at a file's end, or raise `Damaged` if the file is not whole."""
     length, checksum, magic = _FOOTER.unpack(bytes(content[-_FOOTER.size :]).rjust(_FOOTER.size))
     text = bytes(content[-_FOOTER.size - length : -_FOOTER.size])
     if magic != _MAGIC or xxh64_intdigest(text) != checksum:

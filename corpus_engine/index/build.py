@@ -55,6 +55,8 @@ class ShardOptions(NamedTuple):
 
 
 class _TaskResult(NamedTuple):
+    """What a worker sends back for one task."""
+
     receipt: Receipt
     size: int
     """The bytes of text in the task's parts."""

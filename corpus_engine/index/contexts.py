@@ -60,6 +60,7 @@ def contexts_of(index: OpenIndex, terms: Sequence[Term], window: int, sample: in
     stop = np.zeros(1, np.int64)
 
     def tally_groups(numbers: range) -> None:
+        """Count the contexts of some groups of terms, into the arrays above."""
         zeros, pending = np.zeros(FREQUENT + 1, np.int32), np.empty(kernels.PENDING, np.uint16)
         tallies = kernels.ContextTallies(zeros, len(zeros), pending, window)
         room = np.empty((2, step * FREQUENT), np.int32)

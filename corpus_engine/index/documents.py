@@ -263,14 +263,17 @@ class _ArrowFields(StoredFields):
     """The stored fields of format 1."""
 
     def _open(self, shard: ArrayFile) -> None:
+        """Note where each of the Arrow file's batches starts."""
         self._shard, self._firsts = shard, shard.array("blocks", np.int64).data
         self._latest: dict[tuple[int, ...], tuple[int, list[Any]]] = {}
 
     def labels(self, document: int) -> tuple[str, str, str]:
+        """Return a document's id, title and URL. One that was given no id has its number."""
         name, title, url = self._row(document, (0, 1, 2))
         return str(self.first + document) if name is None else name, title or "", url or ""
 
     def excerpt(self, start: int, stop: int) -> tuple[bytes, int, int]:
+        """Return the whole text of the document that holds `start`, and its start and stop."""
         document = bisect_right(self.starts, start) - 1
         (text,) = self._row(document, (3,))
         return text.encode(), self.starts[document], self.starts[document + 1]

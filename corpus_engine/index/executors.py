@@ -79,6 +79,7 @@ def on_threads(
     flag = np.zeros(1, np.int64) if stop is None else stop
 
     def run(at: int) -> None:
+        """Keep the result for one item, or else keep the error and tell the others to stop."""
         try:
             results[at] = function(items[at])
         except Exception as error:
@@ -135,7 +136,7 @@ class Workers(NamedTuple):
 
 @contextmanager
 def threads(count: int) -> Iterator[Workers]:
-    """Workers in this process. If the block fails, their next `check_cancelled` stops them."""
+    """Start worker threads. If the block fails, their next `check_cancelled` stops them."""
     from concurrent.futures import ThreadPoolExecutor
 
     ended = threading.Event()
@@ -156,10 +157,10 @@ def processes(count: int) -> Iterator[Workers]:
     import loky
 
     executor = loky.ProcessPoolExecutor(
-        count, initializer=_serve, initargs=[os.getpid()], env=_WORKER_SETTINGS
+        count, initializer=_set_up_worker, initargs=[os.getpid()], env=_WORKER_SETTINGS
     )
     try:
-        _start(executor)
+        _start_workers(executor)
         yield Workers(executor, count, (loky.BrokenProcessPool,))
     except BaseException:
         executor.shutdown(kill_workers=True)
@@ -167,8 +168,8 @@ def processes(count: int) -> Iterator[Workers]:
     executor.shutdown()
 
 
-def _start(executor: Any) -> None:
-    """Start the workers, holding Ctrl-C back from them until they have reached `_serve`."""
+def _start_workers(executor: Any) -> None:
+    """Start the workers, holding Ctrl-C back from them until `_set_up_worker` has run."""
     if sys.platform != "win32":
         from multiprocessing import resource_tracker
 
@@ -180,10 +181,11 @@ def _start(executor: Any) -> None:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+def _set_up_worker(parent: int) -> None:
+    """Make a worker process leave Ctrl-C to its parent, and not outlive it."""
 
     def watch() -> None:
+        """End this process once its parent is gone."""
         while os.getppid() == first_parent:
             time.sleep(0.2)
         os._exit(1)

@@ -35,6 +35,8 @@ CLOCK_TICK_SECONDS = 2
 
 
 class FileEntry(TypedDict):
+    """One file, as the manifest describes it."""
+
     name: str
     size: int
     header: NotRequired[Header]
@@ -44,6 +46,8 @@ class FileEntry(TypedDict):
 
 
 class ShardFiles(TypedDict):
+    """One shard, as the manifest describes it."""
+
     documents: int
     tokens: int
     files: dict[str, FileEntry]
@@ -60,6 +64,8 @@ class Receipt(TypedDict):
 
 
 class Manifest(TypedDict):
+    """All that is known about an index without opening its other files."""
+
     format_version: int
     built_by: str
     fingerprint: str
@@ -94,20 +100,23 @@ class InMemory:
         self.files: dict[str, bytes] = {}
 
     def write(self, kind: str, sections: Sections) -> FileEntry:
+        """Keep some arrays as a new file of this kind, and return its entry."""
         out, name = io.BytesIO(), f"{len(self.files)}.{kind}"
         header = write_arrays(out, sections, None, SMALL_BLOCKS)
         self.files[name] = out.getvalue()
         return FileEntry(name=name, size=out.tell(), header=header)
 
     def sync(self, file: FileEntry) -> None:
-        """Nothing has to reach a disk."""
+        """Do nothing, as no file has to reach a disk."""
 
     def open(self, file: FileEntry) -> ArrayFile:
+        """Return the arrays of a file that `write` has kept."""
         return ArrayFile(
             self.files[file["name"]], file["header"], "an index in memory is damaged", SMALL_BLOCKS
         )
 
     def scratch(self, count: int) -> I32:
+        """Return working memory for so many 32-bit numbers."""
         return np.empty(count, np.int32)
 
 
@@ -118,19 +127,21 @@ class Folder:
         self.path = path
 
     def write(self, kind: str, sections: Sections) -> FileEntry:
+        """Write some arrays to a new file of this kind, and return its entry."""
         path = self.path / f"{os.urandom(8).hex()}.{kind}"
-        with self._writing(path), path.open("xb") as out:
+        with self._removing_on_error(path), path.open("xb") as out:
             header = write_arrays(out, sections, None, SMALL_BLOCKS)
             return FileEntry(name=path.name, size=out.tell(), header=header)
 
     def sync(self, file: FileEntry) -> None:
         """Wait until a file is on the disk. Its writer does not, so that it can go on working."""
         path = self.path / file["name"]
-        with self._writing(path), path.open("r+b") as out:
+        with self._removing_on_error(path), path.open("r+b") as out:
             os.fsync(out.fileno())
 
     @contextmanager
-    def _writing(self, path: Path) -> Iterator[None]:
+    def _removing_on_error(self, path: Path) -> Iterator[None]:
+        """Remove a file that cannot be written, and raise an error that says what to do."""
         try:
             yield
         except OSError as error:
@@ -141,6 +152,7 @@ class Folder:
             ) from error
 
     def open(self, file: FileEntry) -> ArrayFile:
+        """Map a file, or raise `Damaged` if it is missing or has the wrong size."""
         name = file["name"]
         try:
             content = map_file(self.path / name)
@@ -150,7 +162,7 @@ class Folder:
             raise damaged(self.path, f"{name} has {len(content):,} bytes, not {file['size']:,}")
         sections = {key: [*span, "u1"] for key, span in file.get("sections", {}).items()}
         header = file.get("header") or Header(sections=sections, blocks=0, about=None)
-        return ArrayFile(content, header, str(self._mismatch(file)), SMALL_BLOCKS)
+        return ArrayFile(content, header, str(self._mismatch_error(file)), SMALL_BLOCKS)
 
     def scratch(self, count: int) -> I32:
         """Return working memory that is backed by a file, and so may be larger than RAM."""
@@ -166,7 +178,7 @@ class Folder:
             if "header" in file:
                 opened.verify()
             elif hashlib.sha256(opened.data.data).hexdigest() != file["sha256"]:
-                raise self._mismatch(file)
+                raise self._mismatch_error(file)
 
     def verify_once(self, files: Sequence[FileEntry]) -> None:
         """Verify the files, unless the cache notes that they passed and have not changed since."""
@@ -187,7 +199,8 @@ class Folder:
                 note.parent.mkdir(parents=True, exist_ok=True)
                 note.touch()
 
-    def _mismatch(self, file: FileEntry) -> Damaged:
+    def _mismatch_error(self, file: FileEntry) -> Damaged:
+        """Return the error for a file that does not match its checksum."""
         return damaged(self.path, f"{file['name']} does not match its checksum")
 
 
@@ -208,6 +221,7 @@ def files_of(manifest: Manifest) -> list[FileEntry]:
 
 
 def rule_of(manifest: Manifest) -> TokenRule:
+    """Return the token rule by which an index was built."""
     options = manifest.get("keep_case", False), manifest.get("pretokenized", False)
     return TokenRule(manifest["analyzer"], *options)
 

@@ -198,6 +198,7 @@ class OpenIndex:
         shards = self.layout(0).shards
 
         def count(share: Iterable[int]) -> I64:
+            """Return each word's documents and occurrences in some shards, as two rows."""
             cursors, words = self.dictionary.cursors(entries["addresses"]), len(entries)
             spare, sums = np.empty(self.most_tokens, np.int32), np.zeros((2, words), np.int64)
             for number in share:

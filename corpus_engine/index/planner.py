@@ -212,7 +212,7 @@ class _Planner:
             self.check_terms(sets)
         members = _numbers_of(list(chain.from_iterable(sets)), distinct)
         is_text = np.fromiter(map(isinstance, distinct, repeat(str)), bool, len(distinct))
-        if np.count_nonzero(~is_text) > len(sets):
+        if not is_text[members].all():
             self.check_terms(sets)
         parts = np.empty(len(distinct), np.int64)
         parts[np.argsort(~is_text, kind="stable")] = self.part_count + np.arange(len(distinct))
@@ -266,6 +266,7 @@ def _as_lines(words: Sequence[str]) -> bytes:
 
 
 def _lengths(groups: Sequence[Collection[Any]]) -> I64:
+    """Return the size of each group."""
     return np.fromiter(map(len, groups), np.int64, len(groups))
 
 

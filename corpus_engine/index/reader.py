@@ -86,18 +86,22 @@ class Index(TextSource):
 
     @property
     def total(self) -> int:
+        """The number of units."""
         return self.contents.layout(self._passage).total if self._passage else self.documents
 
     @cached_property
     def language(self) -> str | None:  # type: ignore[override]
+        """The code of the text's language, as the build gave it or else as it is recognised."""
         return self.contents.manifest.get("language") or languages.recognise(self.contents)
 
     def with_unit(self, unit: str) -> "Index":
+        """Return the same index, counting another kind of unit."""
         other = copy(self)
         other.unit, other._passage = unit_name(unit), passage_length(unit)
         return other
 
     def sliced(self, spec: str) -> "Index":
+        """Return the index of the documents that meet conditions such as `year=1900..1945`."""
         from corpus_engine.index.slices import select
 
         contents = self.contents.restricted(select(self.contents, spec))
@@ -108,15 +112,18 @@ class Index(TextSource):
 
     @contextmanager
     def on_cluster(self, scheduler: str) -> Iterator["Index"]:
+        """Lend this index with its counts made by a Dask scheduler's workers."""
         with cluster(scheduler) as workers:
             yield Index(self.contents, self._whole_name, self.unit, workers, self._conditions)
 
     def provenance(self) -> dict[str, Any]:
+        """Return what someone needs in order to get the same counts again."""
         # The inherited one asks `describe`, which counts all the words of a slice.
         pin = {"source": self.name, "fingerprint": self.fingerprint}
         return pin | {"unit": self.unit, "total": self.total}
 
     def describe(self) -> dict[str, Any]:
+        """Return the manifest's facts, with the sizes of this slice."""
         manifest = self.contents.manifest
         hidden = "dictionary", "keep_case", "pretokenized"
         facts = {name: value for name, value in manifest.items() if name not in hidden} | {
@@ -134,24 +141,30 @@ class Index(TextSource):
         return facts | {"slice": ",".join(self._conditions)} if self._conditions else facts
 
     def verify(self) -> None:
+        """Read every byte of the index's files, and raise an error if one is damaged."""
         if self.folder:
             Folder(self.folder).verify(files_of(read_manifest(self.folder)))
 
     def lookup(self, queries: Sequence[QueryLike]) -> Answers:
+        """Return each query's count as a float. An index has no missing count."""
         hits = counting.count_queries(self.contents, self._passage, queries, self._workers)
         return Answers(hits.astype(np.float64), {})
 
     def count(self, query: QueryLike) -> int:
+        """Return the number of units that match a query."""
         return counting.count_query(self.contents, self._passage, query, self._workers)
 
     def count_many(self, queries: Iterable[QueryLike]) -> list[int]:
+        """Return the number of units that match each query, working out shared parts once."""
         batch = as_batch(queries)
         return counting.count_queries(self.contents, self._passage, batch, self._workers).tolist()
 
     def _joint_counts(self, rows: list[Term], columns: list[Term]) -> I64:
+        """Return the number of units that hold both terms, for each row and each column."""
         return counting.count_pairs(self.contents, self._passage, rows, columns, self._workers)
 
     def count_by(self, field: str, queries: Sequence[QueryLike]) -> FieldCounts:
+        """Return each query's hits, and the total, for each value of a field."""
         from corpus_engine.index.slices import groups
 
         batch, (values, places) = as_batch(queries), groups(self.contents, field)
@@ -159,6 +172,7 @@ class Index(TextSource):
         ends = np.cumsum(counts)
 
         def by_value(documents: I64, weights: I64 | None = None) -> I64:
+            """Return the number of documents, or the sum of their weights, for each value."""
             sums = np.bincount(places[documents] + 1, weights, len(values) + 1)
             return sums[1:].astype(np.int64)
 
@@ -213,11 +227,13 @@ class Index(TextSource):
         return Vocabulary(batch, entries["occurrences"], entries["documents"])
 
     def vocabulary(self, prefix: str = "") -> Vocabulary:
+        """Return the words that start with a prefix, in code-point order, with their counts."""
         dictionary = self.contents.dictionary
         ((first, last),) = dictionary.spans([self.token_rule.fold(prefix)])
         return dictionary.vocabulary(self.contents.present(first, last))
 
     def frequent_words(self) -> Vocabulary:
+        """Return the 65,535 commonest words with their counts, the commonest first."""
         return self.contents.dictionary.vocabulary(self.contents.frequent)
 
     def entries(self) -> list[str]:
@@ -229,11 +245,13 @@ class Index(TextSource):
         return [text for each in lists for text in each.texts()]
 
     def contexts(self, terms: Iterable[Term], window: int = 5, sample: int = 10_000) -> Contexts:
+        """Count the frequent words around at most `sample` occurrences of each term."""
         if not (0 < window < 2**31 and sample > 0):
             raise InputError(f"the window and the sample must be 1 or more, not {window}, {sample}")
         return contexts_of(self.contents, as_batch(terms), window, sample)
 
     def stemmed_forms(self, words: Sequence[str], language: str) -> list[frozenset[str]]:
+        """Return each word with the words of the corpus that have the same Snowball stem."""
         return languages.stemmed_forms(self.contents, as_batch(words), language)
 
     def as_whoosh(self) -> "whoosh.index.Index":

@@ -69,6 +69,7 @@ class WorkspacePool:
         return space if space.tokens >= tokens else Workspace(tokens, self._arena_bytes)
 
     def give_back(self, space: Workspace) -> None:
+        """Keep a workspace for the next `take`."""
         self._idle.append(space)
 
 

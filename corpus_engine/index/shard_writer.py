@@ -46,6 +46,7 @@ class ShardWriter:
         return int(kept.sum())
 
     def is_full(self) -> bool:
+        """Return whether the shard has reached any of its limits, and should be closed."""
         sizes = self._tokenizer.spelling_bytes, self._documents.size, self._fields.size
         return (
             self._tokenizer.tokens >= MOST_TOKENS

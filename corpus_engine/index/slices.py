@@ -60,6 +60,7 @@ class FieldWriter:
         self._documents += int(kept.sum())
 
     def sections(self) -> Sections:
+        """Yield each field's codes and values, as the shard's file stores them."""
         for name, values in self._values.items():
             codes = np.concatenate(self._codes[name]).astype(np.min_scalar_type(len(values)))
             if values or name != SITE:
@@ -67,8 +68,14 @@ class FieldWriter:
                 yield f"values:{name}", json.dumps(list(values), ensure_ascii=False).encode()
 
     def _encode(self, name: str, column: "pa.Array", kept: Mask) -> NDArray[np.uint32]:
+        """Return the code of each kept document's value, and give new values their codes."""
+        import pyarrow as pa
+
+        # Given NumPy's mask, Arrow would spend 0.2 s in each worker on importing pandas.
+        bits = pa.py_buffer(np.packbits(kept, bitorder="little"))
+        mask = pa.Array.from_buffers(pa.bool_(), len(kept), [None, bits])
         known = self._values.setdefault(name, {})
-        encoded = column.filter(kept).dictionary_encode(null_encoding="encode")
+        encoded = column.filter(mask).dictionary_encode(null_encoding="encode")
         values = [(value or "").strip() for value in encoded.dictionary.to_pylist()]
         self.size += sum(len(value) for value in values if value not in known)
         codes = [known.setdefault(value, len(known) + 1) if value else 0 for value in values]
@@ -82,6 +89,8 @@ def field_names(shards: Sequence[ArrayFile]) -> list[str]:
 
 
 class Field(NamedTuple):
+    """One field of all the stored documents."""
+
     name: str
     values: list[str]
     """The distinct values. Those that differ only in case are one, spelled as the first is."""
@@ -94,7 +103,7 @@ def read_field(index: OpenIndex, wanted: str) -> Field:
     _require_format_2(index)
     names = index.manifest["fields"]
     if wanted not in names:
-        alike = [name for name in names if _folded(name) == _folded(wanted)]
+        alike = [name for name in names if _fold(name) == _fold(wanted)]
         if not alike:
             raise InputError(
                 f'the index has no field "{wanted}" (it has: {", ".join(names) or "none"}). '
@@ -108,7 +117,7 @@ def read_field(index: OpenIndex, wanted: str) -> Field:
         if f"{_PREFIX}{wanted}" in shard.names:
             table = [-1]
             for value in json.loads(shard.array(f"values:{wanted}").tobytes()):
-                table.append(places.setdefault(_folded(value), len(values)))
+                table.append(places.setdefault(_fold(value), len(values)))
                 if table[-1] == len(values):
                     values.append(value)
             stored = shard.array(f"{_PREFIX}{wanted}")
@@ -121,21 +130,21 @@ def select(index: OpenIndex, spec: str) -> Mask:
     _require_format_2(index)
     kept = np.ones(index.manifest["documents"], bool)
     sampling: dict[str, str] = {}
-    for name, alternatives in _conditions(spec):
+    for name, alternatives in _parse_conditions(spec):
         if (key := name.casefold()) not in (SAMPLE, SEED):
-            kept &= _matching(read_field(index, name), alternatives)
+            kept &= _documents_matching(read_field(index, name), alternatives)
         elif key in sampling or len(alternatives) > 1:
             raise InputError(f'the slice "{spec}" gives more than one {key}. Give one.')
         else:
             sampling[key] = alternatives[0]
-    return kept & _sampled(index, sampling) if sampling else kept
+    return kept & _documents_in_sample(index, sampling) if sampling else kept
 
 
 def groups(index: OpenIndex, name: str) -> tuple[list[Any], NDArray[np.int32]]:
     """Return a field's values in the slice, ascending, and each stored document's place among them.
 
-    The values are numbers if all of them are, and none is a code such as 007.
-    A document with no value has the place -1.
+    The values are numbers if all of them are, unless that would misspell a code such as 007 or
+    confuse two such as 1.1 and 1.10. A document with no value has the place -1.
     """
     field = read_field(index, name)
     codes = field.codes if index.kept is None else field.codes[index.kept]
@@ -146,19 +155,24 @@ def groups(index: OpenIndex, name: str) -> tuple[list[Any], NDArray[np.int32]]:
         )
     used = np.unique(codes[codes >= 0])
     texts = [field.values[code] for code in used.tolist()]
-    keys: list[Any] = list(map(_number, texts))
-    if None in keys or any(re.match(r"0\d", text) for text in texts):
-        keys = list(map(_folded, texts))
-        shown: dict[Any, Any] = dict(zip(keys, texts, strict=True))
-    else:
-        shown = {key: int(key) if key == int(key) else float(key) for key in keys}
-    order = {key: place for place, key in enumerate(sorted(shown))}
+    numbers = _as_distinct_numbers(texts)
+    values, keys = (numbers, numbers) if numbers else (texts, list(map(_fold, texts)))
+    order = sorted(range(len(keys)), key=keys.__getitem__)
     places = np.full(len(field.values) + 1, -1, np.int32)
-    places[used] = [order[key] for key in keys]
-    return [shown[key] for key in order], places[field.codes]
+    places[used[order]] = np.arange(len(order))
+    return [values[at] for at in order], places[field.codes]
+
+
+def _as_distinct_numbers(texts: list[str]) -> list[Any]:
+    """Return texts as numbers, or nothing if one is not a plain number or two would be equal."""
+    if not all(_NUMBER.fullmatch(text) and not re.match(r"0\d", text) for text in texts):
+        return []
+    numbers = [int(each) if each == int(each) else float(each) for each in map(Decimal, texts)]
+    return numbers if len(set(numbers)) == len(numbers) else []
 
 
 def _require_format_2(index: OpenIndex) -> None:
+    """Raise an error that says to rebuild if the index is in format 1."""
     if index.manifest["format_version"] == 1:
         raise SourceError(
             "this index is in format 1, which has no fields or samples. Build it again, "
@@ -166,7 +180,7 @@ def _require_format_2(index: OpenIndex) -> None:
         )
 
 
-def _conditions(spec: str) -> Iterator[tuple[str, list[str]]]:
+def _parse_conditions(spec: str) -> Iterator[tuple[str, list[str]]]:
     """Yield each field's name with its alternatives. A value may stand in double quotes."""
     rest = spec
     while True:
@@ -187,16 +201,18 @@ def _conditions(spec: str) -> Iterator[tuple[str, list[str]]]:
             return
 
 
-def _matching(field: Field, alternatives: list[str]) -> Mask:
+def _documents_matching(field: Field, alternatives: list[str]) -> Mask:
     """Return whether each stored document's value fits any alternative. Each must fit some."""
-    values = list(map(_folded, field.values))
+    values = list(map(_fold, field.values))
     chosen = np.zeros(len(values) + 1, bool)  # The last stands for no value.
     for alternative in alternatives:
-        wanted = _folded(alternative)
-        fits = _test(wanted, field.name.casefold() == SITE, wanted in values)
+        wanted = _fold(alternative)
+        fits = _value_test(wanted, field.name.casefold() == SITE, wanted in values)
         found = np.fromiter(map(fits, values), bool, len(values))
         if not found.any():
-            raise InputError(f'no document has {field.name}="{alternative}". {_summary(field)}')
+            raise InputError(
+                f'no document has {field.name}="{alternative}". {_describe_values(field)}'
+            )
         chosen[:-1] |= found
     if any(".." in alternative for alternative in alternatives):
         unordered = (v for v, fit in zip(field.values, chosen, strict=False) if not fit)
@@ -206,7 +222,7 @@ def _matching(field: Field, alternatives: list[str]) -> Mask:
     return chosen[field.codes]
 
 
-def _test(wanted: str, is_site: bool, is_value: bool) -> Callable[[str], bool]:
+def _value_test(wanted: str, is_site: bool, is_value: bool) -> Callable[[str], bool]:
     """Return the test of a value against one alternative: a text, a number, a date or a range.
 
     One that `is_value` of the field is not read as a number, so that 007 does not match 7.
@@ -233,7 +249,7 @@ def _test(wanted: str, is_site: bool, is_value: bool) -> Callable[[str], bool]:
     return fits
 
 
-def _summary(field: Field) -> str:
+def _describe_values(field: Field) -> str:
     """Return a sentence on the values that a field has."""
     values = field.values
     if not values:
@@ -248,7 +264,7 @@ def _summary(field: Field) -> str:
     return f"Its values are {shown}{more}. Only numbers and ISO dates take a range."
 
 
-def _sampled(index: OpenIndex, settings: dict[str, str]) -> Mask:
+def _documents_in_sample(index: OpenIndex, settings: dict[str, str]) -> Mask:
     """Return whether each document's hash falls in the share that `sample` gives."""
     share, seed = _number(settings.get(SAMPLE, "")), settings.get(SEED, "0")
     if share is None or not 0 < share <= 1:
@@ -275,8 +291,10 @@ def xxh3(values: I64, seed: int) -> NDArray[np.uint64]:
 
 
 def _number(text: str) -> Decimal | None:
+    """Return the exact number that a text spells, or None if it spells none."""
     return Decimal(text) if _NUMBER.fullmatch(text) else None
 
 
-def _folded(text: str) -> str:
+def _fold(text: str) -> str:
+    """Return a name or a value as it is compared: trimmed, and with its case folded."""
     return DEFAULT_RULE.fold(text.strip())

@@ -132,6 +132,7 @@ def _only_translate() -> list[Any]:
     libraries: list[Any] = []
 
     def finalize(library: Any) -> None:
+        """Keep a function's LLVM code, in place of making machine code of it."""
         library._finalized = True
         libraries.append(library)
 
@@ -146,6 +147,7 @@ def _shorten_translation() -> None:
     remembered = cache(lambda context, *call: resolve(context, *call, {}))
 
     def resolve_once(context: Any, function: Any, arguments: Any, keywords: Any) -> Any:
+        """Return a call's signature, from the cache if its arguments are plain types."""
         if keywords or not all(isinstance(each, types.Type) for each in arguments):
             return resolve(context, function, arguments, keywords)
         return remembered(context, function, tuple(arguments))
@@ -187,6 +189,7 @@ def _define_arrays() -> None:
     """Tell Numba the LLVM code of `array[at]`, `array[start:]` and `array[at] = value`."""
 
     def item_type(data: Any, at: Any) -> Any:
+        """Return the type of `data[at]`. An integer of any width is read as 64 bits."""
         if not isinstance(data, _Pointer):
             return None
         if isinstance(at, types.SliceType):
@@ -194,6 +197,7 @@ def _define_arrays() -> None:
         return types.int64 if isinstance(data.dtype, types.Integer) else data.dtype
 
     def stored_type(data: Any, at: Any, value: Any) -> Any:
+        """Return the type of `data[at] = value`, or None if `data` is not our pointer."""
         return types.none if isinstance(data, _Pointer) else None
 
     extending.register_model(_Pointer)(extending.models.PointerModel)
@@ -239,6 +243,7 @@ def _define_intrinsics() -> None:
     """Tell Numba the LLVM code of each function in `intrinsics`."""
 
     def word_at(builder: Any, data: Any, at: Any) -> Any:
+        """Return a pointer to the eight bytes at an offset."""
         return builder.bitcast(builder.gep(data, [at]), _WORD.as_pointer())
 
     def store(builder: Any, data: Any, at: Any, value: Any) -> None:

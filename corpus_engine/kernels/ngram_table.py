@@ -30,6 +30,8 @@ _ODD = -0x61C8864680B583EB
 
 
 class QueuedNGram(NamedTuple):
+    """An n-gram that has been hashed, and waits to be counted."""
+
     slot: int
     document: int
     place: int

@@ -47,6 +47,7 @@ class Graph(NamedTuple):
     """Twice a node's number, plus 1 if negated."""
 
     def operand_count(self, node: int) -> int:
+        """Return the number of a node's operands, which is 0 for a word."""
         return self.firsts[node + 1] - self.firsts[node]
 
     def operand(self, node: int, at: int) -> int:

@@ -45,6 +45,7 @@ class GaveUp(Exception):
 
     @property
     def reason(self) -> int:
+        """The number that the kernel gave, such as `lists.ARENA_FULL`."""
         return self.args[0]
 
 

@@ -15,7 +15,7 @@ import pytest
 
 from corpus_engine import Index, InputError, SourceError, build_index, open_source
 from corpus_engine.corpus import read_documents
-from corpus_engine.index import build, executors, format
+from corpus_engine.index import build, executors, format, shard_writer
 from tests.locations import ROOT
 from tests.parts import TEXTS, corpus_in_parts, die, until
 
@@ -174,3 +174,32 @@ def test_threads_and_spawned_processes_share_an_index(folder):
     indexes = [index, Index.from_texts(TEXTS), index.with_unit("passage:1")]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
         assert list(processes.map(methodcaller("count", "dog"), indexes)) == [3, 3, 4]
+
+
+def test_null_texts_in_a_batch_of_many_steps_move_no_other_text(tmp_path):
+    texts = [None if n % 3 == 0 else f"w{n} and so on" for n in range(60)]
+    with patch.object(shard_writer, "STEP_BYTES", 200):
+        index = build_index(pa.table({"text": texts}), tmp_path / "index", jobs=1)
+    assert [index.document(n).text for n in range(index.documents)] == [t for t in texts if t]
+    assert index.count_many(f'"w{n} and so on"' for n in range(60)) == [0, 1, 1] * 20
+
+
+def test_the_bytes_that_lie_under_a_null_are_not_read(tmp_path):
+    _, *buffers = pa.array(["one", "two", "three"], pa.large_string()).buffers()
+    holed = pa.Array.from_buffers(pa.large_string(), 3, [pa.py_buffer(b"\5"), *buffers])
+    index = build_index(pa.table({"text": holed}), tmp_path / "texts")
+    assert [index.document(n).text for n in range(index.documents)] == ["one", "three"]
+    index = build_index(
+        pa.table({"id": holed, "title": holed, "text": ["a"] * 3}), tmp_path / "ids"
+    )
+    assert (index.ids("a"), index.document(1).title) == (["one", "1", "three"], "")
+
+
+def test_documents_with_urls_are_indexed_without_importing_pandas(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "dog", "url": "http://a.org/b"}', encoding="utf-8")
+    code = (
+        "import sys; from corpus_engine import build_index; "
+        "print(build_index(*sys.argv[1:], jobs=1).fields, 'pandas' in sys.modules)"
+    )
+    command = [sys.executable, "-c", code, tmp_path / "a.jsonl", tmp_path / "index"]
+    assert subprocess.check_output(command, cwd=ROOT, text=True).strip() == "['site'] False"

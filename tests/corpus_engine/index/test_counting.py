@@ -238,6 +238,12 @@ def test_a_batch_of_plain_words_is_counted_unless_one_is_empty():
         index.count_many(["a"] * 40 + [""])
 
 
+@pytest.mark.parametrize("term", [["a"], frozenset([1]), frozenset(), frozenset([frozenset("a")])])
+def test_a_large_batch_refuses_what_is_not_a_term(term):
+    with pytest.raises(InputError, match="a term is a string"):
+        Index.from_texts(["a b"]).count_many([("b", term, frozenset("a"))] * 40)
+
+
 def test_a_wide_near_equals_a_scan():
     random = np.random.default_rng(2)
     documents = [" ".join(f"w{n}" for n in random.zipf(1.4, 1500) % 200) for _ in range(3)]
@@ -255,6 +261,15 @@ def test_a_full_arena_and_a_long_batch_change_no_count(zipf):
     ):
         assert index.count_many(batch) == expected
         assert index.cooccurrence(["w30", "w31"])[0, 1] == Scan(zipf).count("w30 w31")
+
+
+def test_a_full_arena_changes_no_listing(zipf):
+    index, expected = Index.from_texts(zipf), [text.split() for text in zipf]
+    with patch.object(scratch, "POOL", scratch.WorkspacePool(8)):
+        found = index.matches("NOT w2").tolist()
+        ((_, starts, _),) = counting.find_matches(index.contents, "w2")
+    assert found == [at for at, tokens in enumerate(expected) if "w2" not in tokens]
+    assert starts.tolist() == [at for at, w in enumerate(" ".join(zipf).split()) if w == "w2"]
 
 
 def test_a_batch_is_cut_up_before_its_sets_outgrow_the_bound(zipf):

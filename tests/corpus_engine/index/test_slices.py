@@ -165,6 +165,12 @@ def test_codes_keep_their_zeros_and_a_range_says_what_it_cannot_place(caplog):
     assert '"n/a"' in caplog.text
 
 
+def test_values_that_are_equal_only_as_numbers_are_counted_apart():
+    rows = [{"text": "war", "version": version} for version in ["1.10", "1.1", "1.10", "2"]]
+    values, hits, _ = Index.from_texts(rows, fields="version").count_by("version", ["war"])
+    assert (values, hits.tolist()) == (["1.1", "1.10", "2"], [[1, 2, 1]])
+
+
 def test_format_1_says_to_rebuild():
     with pytest.raises(SourceError, match="Build it again"):
         open_source(f"{ROOT / 'tests' / 'frozen' / 'index-1'}[sample=0.5]")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -71,3 +72,11 @@ def test_an_index_without_text_has_contexts_too(tmp_path):
     contexts = index.contexts([frozenset(["dog", "dogs"]), "unseen"])
     assert rows_of(index, contexts) == [{"a": 1, "barks": 1, "run": 1}, {}]
     assert index.document(1) == ("1", "", "", None)
+
+
+@pytest.mark.parametrize("word", ["a\nb", "\n", "\ud800", ""])
+def test_a_text_that_could_be_no_token_has_no_occurrences(word):
+    index = Index.from_texts(["a b", "b"])
+    assert index.word_counts([word, "b"]).occurrences.tolist() == [0, 2]
+    assert index.postings(word)[0].tolist() == []
+    assert index.vocabulary(word).words == ([] if word else ["a", "b"])
