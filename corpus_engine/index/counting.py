@@ -56,9 +56,8 @@ class _Job(NamedTuple):
 
 def count_query(index: OpenIndex, passage: int, query: QueryLike, cluster: Workers | None) -> int:
     """Count one query in passages of that many tokens, or in documents for 0."""
-    return _sum_over_shards(
-        _Job(index, passage, plan_for([query], index.rule), _count_one), cluster
-    )
+    job = _Job(index, passage, plan_for([query], index.rule), _count_one)
+    return _sum_over_shards(job, cluster)
 
 
 def count_queries(

@@ -66,9 +66,8 @@ class _Files:
             store.verify_once(files_of(manifest))
         self.dictionary = TermDictionary(dictionary_file)
         self.tokens = [shard["tokens"] for shard in manifest["shards"]]
-        self.checked_regions = [
-            np.zeros((n >> postings.REGION_BITS) + 1, np.uint8) for n in self.tokens
-        ]
+        regions = ((count >> postings.REGION_BITS) + 1 for count in self.tokens)
+        self.checked_regions = [np.zeros(count, np.uint8) for count in regions]
         self.made_streams: list[ArrayFile] = []
         self.making_streams = threading.Lock()
 

@@ -98,9 +98,8 @@ class _Coder(tree.Visitor[None]):
         for side in (node.left, node.right):
             # A side's single words are matched together, as one slot.
             slot, others = tree.split_alternatives(side)
-            self.group(
-                programs.OR, [*([tree.Pattern((slot,))] if len(slot) > 1 else slot), *others]
-            )
+            tokens: Sequence[Node] = [tree.Pattern((slot,))] if len(slot) > 1 else slot
+            self.group(programs.OR, [*tokens, *others])
         operation = programs.ONEAR if node.ordered else programs.NEAR
         self.code.append(operation | node.distance << OPERATION_BITS)
 
@@ -253,9 +252,8 @@ class _Planner:
     def finish(self, queries: int) -> Plan:
         """Return the plan, in which so many of the last parts are the queries."""
         size = sum(map(len, self.words))
-        plan = array(
-            "q", PlanHeader(self.part_count, queries, self.code_size, self.word_count, size)
-        )
+        header = PlanHeader(self.part_count, queries, self.code_size, self.word_count, size)
+        plan = array("q", header)
         plan.frombytes(b"".join([*self.parts, *self.code, *self.words, bytes(16 - size % 8)]))
         return plan
 

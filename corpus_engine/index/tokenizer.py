@@ -190,9 +190,8 @@ class Tokenizer:
         lines = self._rule.fold(self.spell(numbers)[0].tobytes().decode())
         found = " ".join(pattern(rf"\n|{_COMMON_WORD}|{self._rule.expression}").findall(lines))
         text = np.frombuffer(found.encode(), np.uint8)
-        labels, ends = self._label_runs(
-            text, np.flatnonzero(text == interning.NEWLINE), _FOLDING_OF_TOKENS
-        )
+        line_ends = np.flatnonzero(text == interning.NEWLINE)
+        labels, ends = self._label_runs(text, line_ends, _FOLDING_OF_TOKENS)
         meanings, used = np.insert(np.maximum(labels, ~labels), ends, -1), self._meanings_used
         self._firsts[numbers] = used + np.append(0, ends[:-1]) + np.arange(len(ends))
         self._meanings_used += len(meanings)

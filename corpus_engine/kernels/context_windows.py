@@ -76,9 +76,8 @@ class SampledPhrase(NamedTuple):
         count, found = packed.size, 0
         seeks = self.length == 1 and self.stride > _SEEKING_STRIDE and not shard.is_sliced()
         if not seeks:
-            count = SlotMatcher(shard, self.slots, work).match_slots(
-                self.length, anywhere(work), out
-            )
+            matcher = SlotMatcher(shard, self.slots, work)
+            count = matcher.match_slots(self.length, anywhere(work), out)
             count = shard.keep_positions(out, count)
         while skip < count:
             out[found] = packed.nth(skip) if seeks else out[skip]
@@ -137,14 +136,12 @@ class ContextTallies(NamedTuple):
             for at in range(ahead - min(window, 64), ahead + min(window, 64) + 31, 32):
                 prefetch(codes[at:])
             prefetch(shard.landmarks[ahead >> LANDMARK_BITS :])
-            start, end, (low, high) = (
-                starts[i],
-                starts[i] + length,
-                shard.document_bounds(starts[i]),
-            )
+            start, end = starts[i], starts[i] + length
+            low, high = shard.document_bounds(start)
             low, high = max(start - window, low), min(end + window, high)
             if has_stream:
                 streams[0].check_tokens(low, high)
+            # Each side of the phrase is read in stretches that `pending` has room for.
             at = low if low < start else end
             while at < high:
                 last = min(start if at < start else high, at + PENDING // 2)
@@ -215,10 +212,9 @@ def tally_contexts(
             cursors = Cursors(entries, places[first:], next_shards[first:])
             phrase = SampledPhrase(cursors, terms.slots, last - first, terms.strides[term])
             for number in range(count):
-                found, skip = phrase.sample_in(shards[number], skip, work)
-                tallies.tally_around(
-                    shards[number], tables[number], work.result, found, last - first
-                )
+                shard = shards[number]
+                found, skip = phrase.sample_in(shard, skip, work)
+                tallies.tally_around(shard, tables[number], work.result, found, phrase.length)
                 out.sampled[term] += found
         if out.sampled[term]:
             out.sizes[term] = tallies.move_counts(out.counts[end:], out.columns[end:])

@@ -240,11 +240,8 @@ class LeafMatcher(NamedTuple):
         Each side is an OR of patterns. The rarer side is found first, and the other only near it.
         """
         graph, work = self.program.graph, self.sets.work
-        rarer, other, distance = (
-            graph.operand(node, 0),
-            graph.operand(node, 1),
-            graph.arguments[node],
-        )
+        rarer, other = graph.operand(node, 0), graph.operand(node, 1)
+        distance = graph.arguments[node]
         if max(rarer, other) < graph.words and self.never_meet(rarer, other):
             return 0
         rarer_leads, other_leads = True, graph.operations[node] == NEAR

@@ -198,10 +198,8 @@ def link(
 def number_words(header: PlanHeader, text: U8, work: Scratch) -> tuple[Spellings, int, I64]:
     """Return a plan's distinct words, how many they are, and each listed word's number."""
     bits, numbers = bit_length(header.words) + 1, work.reserve_numbers(header.words)
-    room, starts = (
-        work.reserve(header.word_bytes + 2 * SLACK),
-        work.reserve_numbers(header.words + 1),
-    )
+    room = work.reserve(header.word_bytes + 2 * SLACK)
+    starts = work.reserve_numbers(header.words + 1)
     known = Spellings(room, starts, work.reserve_zeros(1 << bits), bits)
     starts[0] = count = 0
     for i in range(header.words):

@@ -11,11 +11,11 @@ from corpus_engine.kernels.runtime import kernel
 # Whoosh's defaults.
 K1 = 1.2
 B = 0.75
-WALK = 8
+_DECODING_RATIO = 8
 """A word's positions are all decoded if there are fewer than this many for each candidate."""
 LEADERS = 2
 """So many times the wanted documents are scored early, to learn the score to beat."""
-BLOCK = 32
+_BLOCK = 32
 _MOST_LOOKAHEAD = 8
 _ROUNDING = 1e-9
 
@@ -30,6 +30,11 @@ class Collection(NamedTuple):
     rounded_lengths: I32
     """Each length as Whoosh stores it. The last one stands for all that are longer."""
     longest: int
+
+    def saturation(self, frequency: int, length: int) -> float:
+        """Return the factor of BM25 that depends on the document. It is below K1 + 1."""
+        relative = self.rounded_lengths[min(length, self.longest)] * (self.documents / self.tokens)
+        return frequency * (K1 + 1) / (frequency + K1 * (1 - B + B * relative))
 
 
 class ScoredWords(NamedTuple):
@@ -51,6 +56,18 @@ class Candidates(NamedTuple):
     """Ascending."""
     scores: F64
 
+    def keep_at_least(self, least: float, count: int) -> int:
+        """Keep those of `count` candidates that have at least a score, and return their number."""
+        if least <= 0:
+            return count
+        kept = 0
+        for block in range(0, count, _BLOCK):
+            for i in range(block, block_end(self.scores, block, count, least)):
+                document, score = self.documents[i], self.scores[i]
+                self.documents[kept], self.scores[kept] = document, score
+                kept += score >= least
+        return kept
+
 
 class Contest(NamedTuple):
     """The number of documents that are wanted, and working memory."""
@@ -63,76 +80,70 @@ class Contest(NamedTuple):
     second: I32
 
 
+class MaxScore(NamedTuple):
+    """Scores the rare words first, so that the common ones need be read in only a few documents."""
+
+    collection: Collection
+    words: ScoredWords
+    contest: Contest
+
+    def add_word(self, word: int, found: Candidates, count: int) -> None:
+        """Add one word's score to each of `count` candidates."""
+        collection, words, contest = self
+        words.cursors.places[word], words.cursors.shards[word] = words.addresses[word], UNSTARTED
+        places, frequencies, high = contest.first, contest.second, 0
+        for number in range(collection.shard_count):
+            shard, low = collection.shards[number], high
+            high = gallop(found.documents, low, count, shard.first_document + shard.documents)
+            offset = words.cursors.locate(word, number) if high > low else -1
+            if offset < 0:
+                continue
+            shard.check_starts()
+            packed, documents, size = (
+                shard.word_positions(offset),
+                found.documents[low:],
+                high - low,
+            )
+            if packed.size < _DECODING_RATIO * size:
+                size = frequencies_by_decoding(shard, packed, documents, size, places, frequencies)
+            else:
+                size = frequencies_by_seeking(shard, packed, documents, size, places, frequencies)
+            for i in range(size):
+                starts = shard.starts[documents[places[i]] - shard.first_document :]
+                factor = collection.saturation(frequencies[i], starts[1] - starts[0])
+                found.scores[low + places[i]] += words.weights[word] * factor
+
+    def score_to_beat(self, done: int, found: Candidates, count: int) -> float:
+        """Return a score that enough documents reach, by finishing those that lead so far."""
+        (wanted, leaders, heap, _, _), size, ties = self.contest, 0, 0
+        least = nth_best(found.scores, count, LEADERS * wanted, heap)
+        for i in range(LEADERS * wanted):
+            ties += heap[i] == least
+        for block in range(0, count, _BLOCK):
+            for i in range(block, block_end(found.scores, block, count, least)):
+                score = found.scores[i]
+                if score >= least and (ties or score > least):
+                    leaders.documents[size], leaders.scores[size] = found.documents[i], score
+                    size, ties = size + 1, ties - (score == least)
+        for word in range(done, min(done + _MOST_LOOKAHEAD, self.words.size)):
+            self.add_word(word, leaders, size)
+        return nth_best(leaders.scores, size, wanted, heap)
+
+
 @kernel
 def add_bm25(
     collection: Collection, words: ScoredWords, found: Candidates, count: int, contest: Contest
 ) -> int:
-    """Add each word's score to the candidates, drop those that cannot win, and count the rest.
-
-    This is MaxScore: once the rare words are scored, the common ones are read in few documents.
-    """
+    """Add each word's score to the candidates, drop those that cannot win, and count the rest."""
+    scorer = MaxScore(collection, words, contest)
     for word in range(words.size):
         if word and words.occurrences[word] >= count > 2 * LEADERS * contest.wanted:
-            least = score_to_beat(collection, words, word, found, count, contest) - _ROUNDING
+            least = scorer.score_to_beat(word, found, count) - _ROUNDING
             for later in range(word, words.size):
                 least -= words.weights[later] * (K1 + 1)
-            count = keep_at_least(least, found, count)
-        add_word(collection, words, word, found, count, contest)
-    return keep_at_least(nth_best(found.scores, count, contest.wanted, contest.heap), found, count)
-
-
-def score_to_beat(
-    collection: Collection,
-    words: ScoredWords,
-    done: int,
-    found: Candidates,
-    count: int,
-    contest: Contest,
-) -> float:
-    """Return a score that enough documents reach, by finishing those that lead after some words."""
-    leaders, size, most = contest.leaders, 0, LEADERS * contest.wanted
-    least, ties = nth_best(found.scores, count, most, contest.heap), 0
-    for i in range(most):
-        ties += contest.heap[i] == least
-    for block in range(0, count, BLOCK):
-        for i in range(block, block_end(found.scores, block, count, least)):
-            if found.scores[i] >= least and (ties or found.scores[i] > least):
-                leaders.documents[size], leaders.scores[size] = found.documents[i], found.scores[i]
-                size, ties = size + 1, ties - (found.scores[i] == least)
-    for word in range(done, min(done + _MOST_LOOKAHEAD, words.size)):
-        add_word(collection, words, word, leaders, size, contest)
-    return nth_best(leaders.scores, size, contest.wanted, contest.heap)
-
-
-def add_word(
-    collection: Collection,
-    words: ScoredWords,
-    word: int,
-    found: Candidates,
-    count: int,
-    contest: Contest,
-) -> None:
-    """Add one word's score to each of `count` candidates."""
-    words.cursors.places[word], words.cursors.shards[word] = words.addresses[word], UNSTARTED
-    places, frequencies, high = contest.first, contest.second, 0
-    for number in range(collection.shard_count):
-        shard, low = collection.shards[number], high
-        high = gallop(found.documents, low, count, shard.first_document + shard.documents)
-        offset = words.cursors.locate(word, number) if high > low else -1
-        if offset < 0:
-            continue
-        shard.check_starts()
-        packed, documents = shard.word_positions(offset), found.documents[low:]
-        if packed.size < WALK * (high - low):
-            size = frequencies_by_decoding(
-                shard, packed, documents, high - low, places, frequencies
-            )
-        else:
-            size = frequencies_by_seeking(shard, packed, documents, high - low, places, frequencies)
-        for i in range(size):
-            starts = shard.starts[documents[places[i]] - shard.first_document :]
-            factor = saturation(frequencies[i], starts[1] - starts[0], collection)
-            found.scores[low + places[i]] += words.weights[word] * factor
+            count = found.keep_at_least(least, count)
+        scorer.add_word(word, found, count)
+    return found.keep_at_least(nth_best(found.scores, count, contest.wanted, contest.heap), count)
 
 
 def frequencies_by_decoding(
@@ -179,13 +190,6 @@ def frequencies_by_seeking(
     return count
 
 
-def saturation(frequency: int, length: int, collection: Collection) -> float:
-    """Return the factor of BM25 that depends on the document. It is below K1 + 1."""
-    length = min(length, collection.longest)
-    relative = collection.rounded_lengths[length] * (collection.documents / collection.tokens)
-    return frequency * (K1 + 1) / (frequency + K1 * (1 - B + B * relative))
-
-
 def gallop(values: I64, low: int, high: int, value: int) -> int:
     """Return the first place from `low` that holds at least `value`, or else `high`."""
     step = 1
@@ -204,19 +208,19 @@ def block_end(scores: F64, start: int, count: int, least: float) -> int:
 
     The test compiles to a few vector instructions, and most blocks of a large OR fail it.
     """
-    if start + BLOCK > count:
+    if start + _BLOCK > count:
         return count
     reaching = 0
-    for i in range(BLOCK):
+    for i in range(_BLOCK):
         reaching += scores[start + i] >= least
-    return start + BLOCK if reaching else start
+    return start + _BLOCK if reaching else start
 
 
 def nth_best(scores: F64, count: int, wanted: int, heap: F64) -> float:
     """Put the `wanted` best scores in a heap, and return the least, or -1 if there are too few."""
     for i in range(wanted):
         heap[i] = -1.0
-    for block in range(0, count, BLOCK):
+    for block in range(0, count, _BLOCK):
         for i in range(block, block_end(scores, block, count, heap[0])):
             if scores[i] > heap[0]:
                 replace_least(heap, wanted, scores[i])
@@ -232,16 +236,3 @@ def replace_least(heap: F64, size: int, score: float) -> None:
             break
         heap[at], at, child = heap[child], child, 2 * child + 1
     heap[at] = score
-
-
-def keep_at_least(least: float, found: Candidates, count: int) -> int:
-    """Keep the candidates that have at least a score, and return their number."""
-    if least <= 0:
-        return count
-    kept = 0
-    for block in range(0, count, BLOCK):
-        for i in range(block, block_end(found.scores, block, count, least)):
-            document, score = found.documents[i], found.scores[i]
-            found.documents[kept], found.scores[kept] = document, score
-            kept += score >= least
-    return kept

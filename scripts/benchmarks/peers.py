@@ -25,6 +25,7 @@ Spec = tuple[str, tuple[str, ...]]
 
 
 def texts_of(files: Sequence[Path]) -> Iterator[str]:
+    """Yield the texts of some Parquet files."""
     import pyarrow.parquet as pq
 
     for file in files:
@@ -35,6 +36,7 @@ def texts_of(files: Sequence[Path]) -> Iterator[str]:
 def build_tantivy(
     folder: Path, texts: Iterable[str], jobs: int, stored: bool, tokenizer: str = "default"
 ) -> None:
+    """Index texts with positions in a new folder, storing them too if asked."""
     schema = tantivy.SchemaBuilder()
     schema.add_text_field(FIELD, stored=stored, tokenizer_name=tokenizer)
     folder.mkdir(parents=True)

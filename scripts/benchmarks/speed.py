@@ -41,6 +41,7 @@ class Batch(NamedTuple):
 
 
 def time_ours(source: str, batch: Batch, unit: str) -> float:
+    """Return the seconds of a batch on a newly opened index."""
     return timed(partial(getattr(open_source(source, unit), batch.method), batch.ours))[1]
 
 
@@ -57,10 +58,12 @@ def time_one_by_one(folder: Path, texts: Sequence[str], is_ours: bool) -> float:
 
 
 def median_afresh(function: Callable[..., float], *arguments: Any, runs: int = RUNS) -> float:
+    """Return the median of a function's results, each from a new process."""
     return statistics.median(afresh(function, *arguments) for _ in range(runs))
 
 
 def check_equal(ours: Any, theirs: Any, what: str) -> None:
+    """End the benchmark if our answers differ from a peer's."""
     if list(ours) != list(theirs):
         raise SystemExit(f"the answers differ from the peer's: {what}")
 
@@ -72,6 +75,7 @@ class Corpus:
         self.work, self.files, self.runs = work, files, runs
 
     def build(self, engine: str, text: bool, runs: int = 1) -> tuple[Path, timing.Usage]:
+        """Build an engine's index `runs` times, and return its folder and the median usage."""
         folder, usages = self.work / f"{engine}-{'text' if text else 'no-text'}", []
         command = [sys.executable, peers.__file__, folder, *(["--stored"] if text else [])]
         if engine == "hitcount":
@@ -97,13 +101,16 @@ class Corpus:
         return open_source(self.folder("hitcount"))
 
     def ours(self, batch: Batch, unit: str = "document", part: str = "") -> float:
+        """Return our seconds for a batch, on the slice `part` if there is one."""
         return median_afresh(time_ours, f"{self.index.folder}{part}", batch, unit)
 
     def tantivy(self, batch: Batch) -> float:
+        """Return tantivy's seconds for a batch."""
         specs, runs = batch.theirs[:: batch.every], self.runs if batch.every == 1 else 1
         return batch.every * median_afresh(time_tantivy, self.folder("tantivy"), specs, runs=runs)
 
     def beside_tantivy(self, work: str, batch: Batch) -> Row:
+        """Return the row that sets our time for a batch beside tantivy's."""
         return faster(work, self.ours(batch), "tantivy", self.tantivy(batch))
 
 
@@ -117,6 +124,7 @@ class Benchmark:
 
     @cached_property
     def on_our_tokens(self) -> Path:
+        """The folder of the peers' indexes of our own tokens, against which counts are checked."""
         folder = self.first.work / "our-tokens"
         if not (folder / "done").exists():
             shutil.rmtree(folder, ignore_errors=True)
@@ -137,6 +145,7 @@ class Benchmark:
 
     @cached_property
     def kinds(self) -> dict[str, Batch]:
+        """A checked batch for each kind of query, of frequent and of rare words."""
         drawn = {
             f"{kind}, {band}": self.draw.batch_of(self.first.index, kind, band, self.seed)
             for kind in self.draw.SPELLINGS
@@ -146,6 +155,7 @@ class Benchmark:
 
     @cached_property
     def measures(self) -> Batch:
+        """The counts that the contextual measures ask for on two sets of rated pairs."""
         rated = [timing.DATA / "pairs" / name for name in ("ws353.tsv", "rg65.tsv")]
         asked = self.draw.contextualised_counts(self.first.index, rated)
         return self.checked_batch([terms for _, terms in asked], asked)
@@ -300,6 +310,7 @@ class Benchmark:
         yield faster("the measures' counts in those", counts[0][1], "stock Whoosh", counts[1][1])
 
     def show(self, corpus: Corpus, sections: Sequence[str]) -> None:
+        """Measure some sections on a corpus, and print their table."""
         rows = (row for name in sections for row in getattr(self, f"{name}_rows")(corpus))
         size = sum(file.stat().st_size for file in corpus.files)
         timing.print_table(f"{len(corpus.files)} files, {timing.megabytes(size)} of Parquet", rows)
@@ -311,6 +322,7 @@ class Benchmark:
 
 
 def mean_row(work: str, times: Sequence[tuple[float, float]]) -> Row:
+    """Return the row for the geometric means of our times and of tantivy's."""
     ours, theirs = map(statistics.geometric_mean, zip(*times, strict=True))
     return faster(work, ours, "tantivy", theirs)
 

@@ -72,6 +72,7 @@ def run_command(command: Sequence[Any], runs: int = 1) -> Usage:
 
 
 def duration(seconds: float) -> str:
+    """Return a time as text, in seconds, milliseconds or microseconds."""
     if seconds >= 0.9995:
         return f"{seconds:.1f} s"
     return f"{1e3 * seconds:.3g} ms" if seconds >= 0.0009995 else f"{1e6 * seconds:.3g} µs"
@@ -82,12 +83,12 @@ def megabytes(size: float) -> str:
 
 
 def faster(work: str, ours: float, peer: str, theirs: float) -> Row:
-    """A row that says how many times as fast as a peer we are."""
+    """Return a row that says how many times as fast as a peer we are."""
     return Row(work, duration(ours), peer, duration(theirs), f"{theirs / ours:,.2f}× as fast")
 
 
 def slower(work: str, ours: float, base: str, theirs: float) -> Row:
-    """A row that gives our time as a multiple of a baseline's."""
+    """Return a row that gives our time as a multiple of a baseline's."""
     return Row(work, duration(ours), base, duration(theirs), f"{ours / theirs:,.2f}× the time")
 
 

@@ -33,7 +33,7 @@ HEARST = ("{} such as *", "* and|or other {}", "such {} as *", "{} including|esp
 
 
 def batch_of(index: Index, kind: str, band: str, seed: int) -> list[Spec]:
-    """Distinct queries of one kind. A phrase is two words that stand together in the corpus."""
+    """Return distinct queries of one kind. A phrase is two words that stand together."""
     chance = random.Random(f"{seed} {kind} {band}")
     words = [w for w in index.frequent_words().words[slice(*BANDS[band])] if w.isascii()]
     words = [word for word in words if word.isalpha()]
@@ -49,6 +49,7 @@ def batch_of(index: Index, kind: str, band: str, seed: int) -> list[Spec]:
 
 
 def _neighbours(index: Index, words: set[str], chance: random.Random) -> Iterator[tuple[str, ...]]:
+    """Yield, without end, pairs of the words that stand together in random documents."""
     while True:
         document = index.document(chance.randrange(index.documents))
         text = index.token_rule.tokens((document.text or "")[:2000])
@@ -57,6 +58,7 @@ def _neighbours(index: Index, words: set[str], chance: random.Random) -> Iterato
 
 
 def common_nouns(index: Index, size: int = SIZE) -> list[str]:
+    """Return the commonest words that are WordNet nouns, after the first hundred words."""
     wordnet = load_ontology()
     words = (word for word in index.frequent_words().words[100:] if word.isalpha())
     nouns = (word for word in words if len(word) > 2 and wordnet.senses(word, "n"))
@@ -64,7 +66,7 @@ def common_nouns(index: Index, size: int = SIZE) -> list[str]:
 
 
 def contextualised_counts(index: Index, rated: Sequence[Path]) -> list[Spec]:
-    """Every count that the `-cic` measures ask for on these pairs."""
+    """Return every count that the `-cic` measures ask for on these pairs."""
     asked: dict[QueryLike, None] = {}
 
     class Listener(Source):
@@ -81,11 +83,12 @@ def contextualised_counts(index: Index, rated: Sequence[Path]) -> list[Spec]:
 
 
 def hearst_patterns(nouns: Sequence[str]) -> list[str]:
+    """Return one of Hearst's patterns for each noun."""
     return [HEARST[at % len(HEARST)].format(noun) for at, noun in enumerate(nouns)]
 
 
 def web_bigrams() -> list[str]:
-    """Web 1T's bigrams of plain words, folded, the commonest first."""
+    """Return Web 1T's bigrams of plain words, folded, the commonest first."""
     counts = Counter[str]()
     for line in (files("wordsegment") / "bigrams.txt").read_text(encoding="utf-8").splitlines():
         text, count = line.lower().split("\t")
@@ -95,6 +98,7 @@ def web_bigrams() -> list[str]:
 
 
 def random_pairs(words: Sequence[str], count: int, seed: int) -> list[tuple[str, str]]:
+    """Return distinct unordered pairs of the words."""
     chance, pairs = random.Random(seed), dict[tuple[str, str], None]()
     while len(pairs) < count:
         pairs[min(pair := chance.sample(words, 2)), max(pair)] = None
@@ -102,7 +106,7 @@ def random_pairs(words: Sequence[str], count: int, seed: int) -> list[tuple[str,
 
 
 def random_mappings(left: Path, right: Path, count: int, seed: int) -> list[str]:
-    """Lines of two classes' ids, one from each ontology."""
+    """Return lines of two classes' ids, one from each ontology."""
     chance, sides = random.Random(seed), []
     for ontology in map(load_ontology, (left, right)):
         sides.append(map(ontology.id, chance.choices(ontology.concepts("class").tolist(), k=count)))
@@ -110,10 +114,12 @@ def random_mappings(left: Path, right: Path, count: int, seed: int) -> list[str]
 
 
 def as_text(specs: Sequence[Spec]) -> list[str]:
+    """Return queries in our own syntax."""
     return [SPELLINGS[kind].format(*terms) for kind, terms in specs]
 
 
 def all_pairs(words: Sequence[str]) -> list[Spec]:
+    """Return an AND for each cell of a matrix's lower triangle, row by row."""
     return [
         ("AND", (words[i], words[j])) for i, j in zip(*np.tril_indices(len(words)), strict=True)
     ]
