@@ -16,10 +16,10 @@ from corpus_engine import InputError
 from corpus_engine.index.executors import check_cancelled
 from corpus_engine.protocols import Source, TextSource
 from measures.arrays import Floats, Ints, Mask, renumber
-from measures.counts import Counts, forms_of
 from measures.explanations import Step
 from measures.formulas import Formula
 from measures.ontology import Ontology
+from measures.queries import Counts, forms_of
 from measures.settings import Settings
 
 Notes: TypeAlias = Iterator[tuple[int, str]]

@@ -10,7 +10,7 @@ from corpus_engine.protocols import Source
 from measures import formulas as f
 from measures.batch import Measure as Measure
 from measures.scorers.blend import RelatednessScorer, SimilarityScorer
-from measures.scorers.counts import CountScorer
+from measures.scorers.cooccurrence import CountScorer
 from measures.scorers.ic import ContextualScorer, HitICScorer, ICScorer
 from measures.scorers.paths import DepthScorer, PathScorer
 from measures.scorers.rel import RelScorer

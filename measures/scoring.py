@@ -19,7 +19,7 @@ from measures.catalogue import Measures, choose
 from measures.experiments import experiment, note_rows
 from measures.explanations import Explanations
 from measures.results import Row, Table
-from measures.scorers.counts import require_joint_counts
+from measures.scorers.cooccurrence import require_joint_counts
 from measures.settings import Settings
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 from measures import Ontology
 from measures.ontology.concepts import Entry
-from measures.ontology.packing import pack
+from measures.ontology.store import pack
 
 
 def ontology_of(concepts):

@@ -29,7 +29,7 @@ from measures.cli.options import (
     using_sources,
 )
 from measures.cli.output import add_format, add_output, progress, show
-from measures.evaluation.comparison import REPORT_SUFFIXES, compare, is_published
+from measures.evaluation.comparison import REPORT_SUFFIXES, compare, is_score_table
 from measures.evaluation.comparison.report import SECTIONS
 from measures.figures import PLOT_SUFFIXES
 
@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> None:
     if args.benchmark is not None and args.pairs is not None:
         raise InputError("give either a benchmark or --pairs FILE, not both.")
     opened = [
-        name if is_published(name, args.encoding) else open_with_options(name, args)
+        name if is_score_table(name, args.encoding) else open_with_options(name, args)
         for name in args.sources
     ]
     options = keywords(args, "terms", "unit", "growth", "section", "seed", "columns")

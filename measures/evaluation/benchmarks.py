@@ -15,8 +15,8 @@ from corpus_engine.protocols import Progress, Source
 from corpus_engine.sources.local import BUILTIN
 from corpus_engine.tabular import Columns, input_facts, read_ratings
 from measures.arrays import Floats
-from measures.counts import behind_records
 from measures.evaluation.correlation import FEWEST_POINTS, ranks
+from measures.queries import behind_records
 from measures.scoring import Run, Scores, as_pair, as_rows, notes_of
 
 BUNDLED = ("mc28", "gm30")

@@ -22,7 +22,7 @@ from measures.ontology import Sense
 from measures.ontology.formats.opening import xml_batches
 from measures.ontology.wordnet import nltk_corpus
 from measures.results import Row, Table
-from measures.scorers.counts import is_frequency_list
+from measures.scorers.cooccurrence import is_frequency_list
 from measures.scoring import Run
 from measures.settings import Settings
 from measures.tasks.disambiguation.documents import Knowledge, Words, tagged_word

@@ -18,7 +18,7 @@ from corpus_engine.version import __version__
 from measures.ontology.concepts import Entry, ParsedOntology, ReadOptions, label_key
 from measures.ontology.model import Ontology, builtin_wordnet
 from measures.ontology.packed import PackedOntology
-from measures.ontology.packing import pack, pack_wording
+from measures.ontology.store import pack, pack_wording
 
 OntologyLike = Ontology | PathLike | None
 MAX_BYTES = 4_000_000_000

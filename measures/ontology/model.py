@@ -28,7 +28,7 @@ from measures.ontology.concepts import (
 )
 from measures.ontology.morphology import Morphology
 from measures.ontology.packed import PackedOntology
-from measures.ontology.packing import POS_CODES, ConceptStore, pack
+from measures.ontology.store import POS_CODES, ConceptStore, pack
 
 MAX_HINTS = 200
 """How many of a batch's unknown terms get close matches: more means the wrong ontology."""

@@ -14,7 +14,7 @@ from corpus_engine.errors import InputError
 from measures.ontology.concepts import Entry, label_key
 from measures.ontology.formats.lmf import short_language_code
 from measures.ontology.packed import PackedOntology
-from measures.ontology.packing import pack
+from measures.ontology.store import pack
 
 _SUFFIXES = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 FILES = (

@@ -15,10 +15,10 @@ from corpus_engine.protocols import Source
 from corpus_engine.query import spell
 from measures.arrays import Floats, Ints, Lists, Mask, as_grid, factorize
 from measures.batch import Batch, Measure, Notes, Scorer
-from measures.counts import joint_hits
 from measures.explanations import Step, formula_step
 from measures.formulas import Formula
 from measures.ontology import Ontology
+from measures.queries import joint_hits
 from measures.scorers.descriptions import ALIKE, LINK, VectorKind, WeightedConcepts, relation
 from measures.scorers.ic_estimates import intrinsic_ic
 from measures.scorers.term_vectors import SAMPLE, ResolvedTerm, Resolver, TermVectors

@@ -11,9 +11,9 @@ from corpus_engine import MissingCount
 from corpus_engine.protocols import Source
 from measures.arrays import Floats, GroupBy, Lists, Mask, distinct, mask_of, where_true
 from measures.batch import Batch, Measure, Notes, Scorer
-from measures.counts import EVERYTHING
 from measures.explanations import Step, formula_step, parameters
-from measures.scorers.counts import FormulaInputs, lack_of_joint_counts
+from measures.queries import EVERYTHING
+from measures.scorers.cooccurrence import FormulaInputs, lack_of_joint_counts
 from measures.scorers.ic_estimates import CumulativeIC, FileIC, HitIC, ICEstimate, IntrinsicIC
 from measures.scorers.subsumers import SenseGrid, Subsumption
 from measures.settings import Settings

@@ -21,11 +21,11 @@ from corpus_engine.units import DOCUMENT
 from measures import formulas
 from measures.arrays import Floats, GroupBy, Ints, Mask, distinct
 from measures.batch import Batch, Notes, notes_on
-from measures.counts import EVERYTHING, folded, forms_of
 from measures.explanations import Step, count_step, ic_step, symbol
 from measures.ontology import Ontology
 from measures.ontology.concepts import PARTS_OF_SPEECH
-from measures.scorers.counts import explain_count
+from measures.queries import EVERYTHING, folded, forms_of
+from measures.scorers.cooccurrence import explain_count
 from measures.scorers.subsumers import Subsumption
 from measures.settings import Settings
 

@@ -17,7 +17,7 @@ from measures.batch import Batch, Measure, Notes, Scorer, notes_on
 from measures.explanations import Step, format_number
 from measures.ontology import Ontology
 from measures.ontology.model import MAX_HINTS
-from measures.scorers.counts import FormulaInputs, lack_of_joint_counts
+from measures.scorers.cooccurrence import FormulaInputs, lack_of_joint_counts
 from measures.settings import Settings
 
 if TYPE_CHECKING:

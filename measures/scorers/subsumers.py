@@ -21,11 +21,11 @@ from measures.arrays import (
     where_true,
 )
 from measures.batch import Batch, Notes
-from measures.counts import EVERYTHING
 from measures.explanations import Step
 from measures.ontology import Ontology, OntologyTerm
 from measures.ontology.model import MAX_HINTS
-from measures.scorers.counts import TermCounts
+from measures.queries import EVERYTHING
+from measures.scorers.cooccurrence import TermCounts
 
 Cells = NDArray[np.int32]
 _UNKNOWN = OntologyTerm("", ())

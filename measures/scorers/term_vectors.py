@@ -19,9 +19,9 @@ from corpus_engine.index.languages import language_code, stemmer
 from corpus_engine.protocols import Contexts, Source, TextSource
 from corpus_engine.units import OCCURRENCES
 from measures.arrays import Floats, factorize, places_by
-from measures.counts import folded, forms_of
 from measures.ontology import Ontology
 from measures.ontology.concepts import is_english
+from measures.queries import folded, forms_of
 from measures.scorers.descriptions import (
     Descriptions,
     Senses,

@@ -14,10 +14,10 @@ from corpus_engine.tabular import Columns, File, Pasted, input_facts
 from corpus_engine.units import DOCUMENT, OCCURRENCES
 from measures import formulas
 from measures.arrays import Floats, GroupBy, Ints, Lists, distinct, ranges
-from measures.counts import Counts
 from measures.experiments import experiment, note_rows
+from measures.queries import Counts
 from measures.results import Row, Table
-from measures.scorers.counts import ONE_TOKEN
+from measures.scorers.cooccurrence import ONE_TOKEN
 from measures.tasks.topics import Topic, as_topics, read_topics
 
 EPSILON = 1e-12

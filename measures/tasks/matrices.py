@@ -18,7 +18,7 @@ from measures.arrays import Floats, Ints, Mask
 from measures.batch import Measure
 from measures.experiments import experiment, note_rows
 from measures.results import Table, tsv_cell
-from measures.scorers.counts import is_frequency_list
+from measures.scorers.cooccurrence import is_frequency_list
 from measures.scoring import Run, as_terms, file_options, notes_of, remarks_of
 
 TermList: TypeAlias = Iterable[str] | str | os.PathLike[str]

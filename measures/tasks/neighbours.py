@@ -13,8 +13,8 @@ from corpus_engine import InputError
 from corpus_engine.sources import SourceLike
 from corpus_engine.units import OCCURRENCES
 from measures.batch import Measure
-from measures.counts import folded
 from measures.experiments import experiment
+from measures.queries import folded
 from measures.results import Table
 from measures.scorers.blend import BatchTerms, RelatednessScorer
 from measures.scorers.descriptions import BORROWED

@@ -13,11 +13,11 @@ from corpus_engine.analysis import UNSPACED, pattern
 from corpus_engine.protocols import Note, Progress, Source
 from corpus_engine.units import passage_length
 from measures.arrays import Floats, Ints, Mask
-from measures.counts import folded
 from measures.evaluation.benchmarks import seeded_samples
 from measures.evaluation.comparison.sources import Pair, shared_rule
 from measures.evaluation.correlation import pearson, ranks, spearman
 from measures.formulas import log_likelihood, log_ratio
+from measures.queries import folded
 from measures.results import Row
 
 JOINT = 0

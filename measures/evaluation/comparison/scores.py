@@ -22,7 +22,7 @@ from measures.evaluation.comparison.sources import (
 )
 from measures.evaluation.correlation import FEWEST_POINTS, Agreement, pearson, ranks, spearman
 from measures.results import Row
-from measures.scorers.counts import apply_formula
+from measures.scorers.cooccurrence import apply_formula
 from measures.scoring import Run, Scores
 from measures.settings import NO_ONTOLOGY, Settings
 

@@ -18,7 +18,6 @@ from corpus_engine.query.tree import And, Phrase, Word
 from corpus_engine.tabular import Columns, input_facts, read_ratings, read_terms
 from corpus_engine.units import OCCURRENCES
 from measures.arrays import places_by
-from measures.counts import folded
 from measures.evaluation.benchmarks import BUNDLED, Benchmark, BenchmarkLike, load_benchmark
 from measures.evaluation.comparison.sources import (
     Comparable,
@@ -32,6 +31,7 @@ from measures.evaluation.comparison.sources import (
     with_counts,
 )
 from measures.experiments import note_rows
+from measures.queries import folded
 from measures.scoring import as_pair, as_rows, as_terms
 
 _USUAL_PAIRS = "mc28"

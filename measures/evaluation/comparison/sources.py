@@ -17,7 +17,7 @@ from corpus_engine.sources import SourceLike, as_source, open_source, table
 from corpus_engine.tabular import PAIR_NAMES, Sheet, read_sheet, stream_sheet, term_columns
 from corpus_engine.units import OCCURRENCES
 from measures.catalogue import find_measure
-from measures.counts import behind_records, folded
+from measures.queries import behind_records, folded
 
 Pair: TypeAlias = tuple[str, str]
 
@@ -75,12 +75,12 @@ def open_comparable(name: ComparableLike, unit: str | None, encoding: str | None
         return ScoreTable.from_plain(name)
     if not isinstance(name, str | os.PathLike):
         return as_source(name, unit)
-    if is_published(name, encoding):
+    if is_score_table(name, encoding):
         return _read_score_table(os.fspath(name), encoding)
     return open_source(name, unit, encoding=encoding)
 
 
-def is_published(name: PathLike, encoding: str | None = None) -> bool:
+def is_score_table(name: PathLike, encoding: str | None = None) -> bool:
     """Return whether a name is `bing-2009`, or a file whose header names scores and no hits."""
     path = Path(name).expanduser()
     if os.fspath(name) in _BUNDLED_SCORES:

@@ -20,10 +20,10 @@ from corpus_engine.paths import PathLike
 from corpus_engine.protocols import Source
 from corpus_engine.query import Term
 from measures.arrays import Floats
-from measures.counts import folded, forms_of
 from measures.experiments import note_rows
 from measures.ontology import Sense
 from measures.ontology.concepts import PARTS_OF_SPEECH, is_english
+from measures.queries import folded, forms_of
 from measures.scorers.descriptions import base_forms, stop_words
 from measures.settings import NO_ONTOLOGY, Settings
 

@@ -17,7 +17,7 @@ from measures.experiments import experiment
 from measures.ontology import Ontology, Sense, UnknownTerm
 from measures.ontology.concepts import POS_NAMES, is_english
 from measures.results import Row, Table
-from measures.scorers.counts import require_joint_counts
+from measures.scorers.cooccurrence import require_joint_counts
 from measures.settings import Settings
 from measures.tasks.disambiguation import evidence, paper
 from measures.tasks.disambiguation.documents import (

@@ -15,7 +15,6 @@ from corpus_engine.units import OCCURRENCES
 from measures import formulas
 from measures.arrays import Floats, Ints, Mask, mask_of, where_true
 from measures.batch import Batch, Measure, Notes, Scorer, notes_on
-from measures.counts import Counts, behind_records
 from measures.explanations import (
     Step,
     count_step,
@@ -25,6 +24,7 @@ from measures.explanations import (
     parameters,
     symbol,
 )
+from measures.queries import Counts, behind_records
 from measures.settings import Settings
 
 ONE_TOKEN = (
