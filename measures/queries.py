@@ -208,7 +208,7 @@ def _inflections(text: str, by_first_rules: bool) -> frozenset[str]:
     """Return a text's English forms. Each unit and slice may need those of all WordNet's labels."""
     check_cancelled()
     morphology = load_ontology().morphology
-    forms = (morphology.first_rules if by_first_rules else morphology).inflected_forms(text)
+    forms = (morphology.format_1_rules if by_first_rules else morphology).inflected_forms(text)
     return frozenset(_spelled_like(text, form) for form in forms)
 
 

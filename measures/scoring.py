@@ -232,7 +232,7 @@ class Run:
     def fitting(self, size: int) -> int:
         """Return `size`, or fewer terms if their ancestors in a deep taxonomy would fill memory."""
         if any(measure.needs_taxonomy for measure in self.measures):
-            return min(size, self.settings.hierarchy.taxonomy.room)
+            return min(size, self.settings.hierarchy.taxonomy.cache_capacity)
         return size
 
     def provenance(self, inputs: Mapping[str, Any] | None = None) -> dict[str, Any]:

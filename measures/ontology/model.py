@@ -300,7 +300,7 @@ class Ontology(ConceptStore):
         hints = f" (close: {', '.join(close)})" if close else ""
         return f"{text.strip() or 'an empty term'} is not in {self.name}{hints}"
 
-    def readings(self, text: str) -> tuple[OntologyTerm | None, OntologyTerm | None]:
+    def noun_and_verb(self, text: str) -> tuple[OntologyTerm | None, OntologyTerm | None]:
         """Return a term as a noun and as a verb. Outside a wordnet every term is a noun."""
         noun = self.find(text, "n")
         if not self.is_wordnet:

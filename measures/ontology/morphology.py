@@ -31,7 +31,7 @@ class Morphology:
     """A wordnet's inflection. Words come back in lower case, with spaces for underscores.
 
     `bases` holds its irregular forms, as in `{"n mice": ["mouse"]}`. Only English has rules too.
-    `concepts_of` looks up a lemma in a part of speech, and `is_format_1` asks for `first_rules`.
+    `concepts_of` looks up a lemma in a part of speech, and `is_format_1` asks for `format_1_rules`.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Morphology:
         self._is_format_1 = is_format_1
 
     @cached_property
-    def first_rules(self) -> "Morphology":
+    def format_1_rules(self) -> "Morphology":
         """The cruder rules that format-1 records were made with, and need to be replayed."""
         return Morphology(self._bases, self._concepts_of, self._is_english, is_format_1=True)
 

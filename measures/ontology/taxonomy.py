@@ -44,7 +44,7 @@ class Taxonomy:
         self._children = PackedLists(arrays, "children")
         self._groups, self._members = arrays["groups"].data, PackedLists(arrays, "members")
         self._above = lru_cache(_MOST_CACHED_CONCEPTS)(PackedLists(arrays, "above").__getitem__)
-        self._distances = lru_cache(self.room)(partial(breadth_first, self._above))
+        self._distances = lru_cache(self.cache_capacity)(partial(breadth_first, self._above))
 
     @cached_property
     def height(self) -> int:
@@ -52,7 +52,7 @@ class Taxonomy:
         return int(self.max_depths.max(initial=0))
 
     @cached_property
-    def room(self) -> int:
+    def cache_capacity(self) -> int:
         """How many concepts' ancestors can be held at once, however deep the taxonomy is."""
         largest_cycle = int(np.diff(self._arrays["members.starts"]).max(initial=1))
         return min(
@@ -85,7 +85,7 @@ class Taxonomy:
         """Return the concept and its subsumers, nearest first, with the fewest links to each."""
         return self._by_member(self._distances(self._groups[concept]))
 
-    def short_cuts(self, concept: int) -> dict[int, int]:
+    def shortest_distances(self, concept: int) -> dict[int, int]:
         """Return `ancestors`, allowing a way that goes up past a subsumer and comes down to it."""
         links = dict(self._distances(self._groups[concept]))
         for group in sorted(links):
@@ -119,7 +119,7 @@ class Taxonomy:
         least = common.difference(*map(self._above, common))
         return [member for group in sorted(least) for member in self._members[group]]
 
-    def meetings(self, left: Sequence[int], right: Sequence[int]) -> SubsumerTable:
+    def least_subsumer_table(self, left: Sequence[int], right: Sequence[int]) -> SubsumerTable:
         """Return `least_subsumers` for all of `left` × `right`, with no Python step for a pair.
 
         The result takes about 12 bytes a pair, so give a long `left` a slice at a time.

@@ -36,7 +36,7 @@ class AncestorDistances:
 
     def __init__(self, ontology: Ontology) -> None:
         self._ontology, self._taxonomy, self._root = ontology, ontology.taxonomy, len(ontology)
-        remembered = lru_cache(ontology.taxonomy.room)
+        remembered = lru_cache(ontology.taxonomy.cache_capacity)
         self.upward, self.nearest = remembered(self._upward), remembered(self._nearest)
         self.shortest, self.height = remembered(self._shortest), cache(self._height)
 
@@ -58,7 +58,7 @@ class AncestorDistances:
         """Return `upward`, allowing a way that goes up past a subsumer and comes down to it."""
         links = self.upward(concept)
         is_chain = len(set(links.values())) == len(links)
-        return links if is_chain else links | self._taxonomy.short_cuts(concept)
+        return links if is_chain else links | self._taxonomy.shortest_distances(concept)
 
     def _height(self, pos: str | None) -> int:
         """Return the longest way down from the root, the imagined one if there are several."""

@@ -190,7 +190,7 @@ def _as_noun_and_verb(
     ontology: Ontology, text: str
 ) -> tuple[OntologyTerm | None, OntologyTerm | None]:
     """Return a text's senses as a noun and as a verb. Each tile of a matrix asks again."""
-    return ontology.readings(text)
+    return ontology.noun_and_verb(text)
 
 
 class _Chains:
@@ -290,7 +290,7 @@ def _grid_subsumers(
     `len(ontology)` stands as the subsumer of two concepts that have none.
     """
     rows, columns = _Chains(ontology, left), _Chains(ontology, right)
-    met = ontology.taxonomy.meetings(rows.forks, columns.forks)
+    met = ontology.taxonomy.least_subsumer_table(rows.forks, columns.forks)
     size = len(rows.forks) * len(columns.forks)
     cells = met.row * np.int64(len(columns.forks)) + met.column
     apart = np.flatnonzero(~mask_of(cells, size))

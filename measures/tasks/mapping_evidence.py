@@ -32,7 +32,7 @@ from measures.arrays import (
 )
 from measures.ontology import Ontology, load_ontology
 from measures.ontology.concepts import is_english
-from measures.tasks.mappings import Couple, End, Words, words_of
+from measures.tasks.mappings import MappedPair, MappedTerm, Words, words_of
 
 # A logistic regression, as `scripts/benchmarks/mappings.py --fit` prints it.
 WEIGHTS = {
@@ -144,7 +144,7 @@ class _LabelIndex:
         return found + [*dict.fromkeys(ranked)][:_SHORTLIST]
 
     def _read_term(self, concepts: tuple[int, ...], label: str = "") -> _TermWords:
-        """Return the words of an end's one concept and its neighbours, or else of its label."""
+        """Return the words of a term's one concept and its neighbours, or else of its label."""
         if not concepts:
             return _TermWords([words_of(label)])
         ontology, (concept,) = self.ontology, concepts
@@ -381,17 +381,17 @@ class _Terms(NamedTuple):
 
 
 class Examiner:
-    """Gathers the evidence on couples of terms from two ontologies."""
+    """Gathers the evidence on pairs of terms from two ontologies."""
 
     def __init__(self, left: Ontology, right: Ontology) -> None:
         self._left = _LabelIndex(left)
         self._right = self._left if right is left else _LabelIndex(right)
         self._matcher = _BagMatcher(self._left, self._right)
-        self._rivals: dict[tuple[_LabelIndex, End], tuple[float, float]] = {}
+        self._rivals: dict[tuple[_LabelIndex, MappedTerm], tuple[float, float]] = {}
 
-    def evidence(self, couples: Sequence[Couple]) -> Floats:
-        """Return a row for each couple, with a column for each of `WEIGHTS`."""
-        (lefts, left_at), (rights, right_at) = map(factorize, zip(*couples, strict=True))
+    def evidence(self, pairs: Sequence[MappedPair]) -> Floats:
+        """Return a row for each pair, with a column for each of `WEIGHTS`."""
+        (lefts, left_at), (rights, right_at) = map(factorize, zip(*pairs, strict=True))
         a = self._number_bags([self._left.words_of_term(e.concepts, e.label) for e in lefts]).take(
             left_at
         )
@@ -428,18 +428,18 @@ class Examiner:
         )
 
     def _closest_labels(self, a: _Terms, b: _Terms) -> tuple[Floats, Ints, Ints]:
-        """Return how alike each couple's closest labels are, and each one's left-over words."""
-        matcher, couples = self._matcher, np.arange(len(a.context))
-        owners, *labels = a.labels.cross(couples, couples, b.labels)
+        """Return how alike each pair's closest labels are, and each one's left-over words."""
+        matcher, pairs = self._matcher, np.arange(len(a.context))
+        owners, *labels = a.labels.cross(pairs, pairs, b.labels)
         values, *matches = matcher.compare(*labels)
-        best = GroupBy(owners, len(couples)).best(values)
+        best = GroupBy(owners, len(pairs)).best(values)
         rows = np.flatnonzero(values > best[owners] - _ROUNDING)
         spare = np.array([matcher.left_over(*e, rows) for e in zip(labels, matches, strict=True)])
         # Of equally close labels, those whose left-over words sort last are taken.
         ordered = sorted(distinct(spare.ravel()).tolist(), key=matcher.bags.__getitem__)
         ranks = np.zeros(len(matcher.bags), np.int64)
         ranks[ordered] = np.arange(len(ordered))
-        last = np.zeros(len(couples), np.int64)
+        last = np.zeros(len(pairs), np.int64)
         np.maximum.at(last, owners[rows], ranks[spare[0]] * len(ordered) + ranks[spare[1]])
         once = np.array([matcher.number((*dict.fromkeys(matcher.bags[n]),)) for n in ordered])
         return best, once[last // len(ordered)], once[last % len(ordered)]
@@ -450,34 +450,34 @@ class Examiner:
         return shares(a.context, b.context).mean(0), shares(a.children, b.children).mean(0)
 
     def _rivals_of(
-        self, ends: list[End], equalled: Ints, own: _LabelIndex, other: _LabelIndex
+        self, terms: list[MappedTerm], equalled: Ints, own: _LabelIndex, other: _LabelIndex
     ) -> Floats:
-        """Return by end how alike the other ontology's closest label is, and a homonym's fit.
+        """Return by term how alike the other ontology's closest label is, and a homonym's fit.
 
         The fit is 0 unless several terms there have the very label. It is then how well the best
-        one's neighbours fit. It matters only for the `equalled` ends, whose partner has their
-        label, so any other end needs no search once its label is seen there.
+        one's neighbours fit. It matters only for the `equalled` terms, whose partner has their
+        label, so any other term needs no search once its label is seen there.
         """
 
-        def is_settled(end: End) -> bool:
-            """Return whether the other ontology has one of the end's labels as it stands."""
-            labels = own.words_of_term(end.concepts, end.label).labels[:_MAX_SEARCHES]
-            return any(other.has_label(words, bool(end.is_property)) for words in labels)
+        def is_settled(term: MappedTerm) -> bool:
+            """Return whether the other ontology has one of the term's labels as it stands."""
+            labels = own.words_of_term(term.concepts, term.label).labels[:_MAX_SEARCHES]
+            return any(other.has_label(words, bool(term.is_property)) for words in labels)
 
         new = [
-            end
-            for end, needs_fit in zip(ends, mask_of(equalled, len(ends)).tolist(), strict=True)
-            if (own, end) not in self._rivals and (needs_fit or not is_settled(end))
+            term
+            for term, needs_fit in zip(terms, mask_of(equalled, len(terms)).tolist(), strict=True)
+            if (own, term) not in self._rivals and (needs_fit or not is_settled(term))
         ]
         for start in range(0, len(new), _TERMS_AT_ONCE):
             some = new[start : start + _TERMS_AT_ONCE]
             found = zip(*self._find_rivals(some, own, other).tolist(), strict=True)
-            self._rivals |= zip(((own, end) for end in some), found, strict=True)
-        return np.array([self._rivals.get((own, end), (1.0, 0.0)) for end in ends])
+            self._rivals |= zip(((own, term) for term in some), found, strict=True)
+        return np.array([self._rivals.get((own, term), (1.0, 0.0)) for term in terms])
 
-    def _find_rivals(self, ends: list[End], own: _LabelIndex, other: _LabelIndex) -> Floats:
+    def _find_rivals(self, terms: list[MappedTerm], own: _LabelIndex, other: _LabelIndex) -> Floats:
         """Search the other ontology, and return the two figures of `_rivals_of` as two rows."""
-        term_words = [own.words_of_term(end.concepts, end.label) for end in ends]
+        term_words = [own.words_of_term(term.concepts, term.label) for term in terms]
         searches = [
             (at, w) for at, each in enumerate(term_words) for w in each.labels[:_MAX_SEARCHES]
         ]
@@ -485,7 +485,7 @@ class Examiner:
         search, places = nearest.members(np.arange(len(searches)))
         number = self._matcher.number
         owners, labels = np.array([(at, number(words)) for at, words in searches])[search].T
-        kept = other.is_property[places] == np.array([bool(e.is_property) for e in ends])[owners]
+        kept = other.is_property[places] == np.array([bool(e.is_property) for e in terms])[owners]
         owners, places = owners[kept], places[kept]
         rivals = np.array([number(other.labels[place]) for place in places.tolist()], np.int64)
         values = self._matcher.compare(labels[kept], rivals)[0]
@@ -494,5 +494,5 @@ class Examiner:
         whose, homonyms = np.divmod(equal[np.bincount(equal // size)[equal // size] > 1], size)
         theirs = self._number_bags([other.words_of_term((each,)) for each in homonyms.tolist()])
         fits = np.maximum(*self._overlaps(self._number_bags(term_words).take(whose), theirs))
-        found = [GroupBy(owners, len(ends)).best(values), GroupBy(whose, len(ends)).best(fits)]
+        found = [GroupBy(owners, len(terms)).best(values), GroupBy(whose, len(terms)).best(fits)]
         return np.nan_to_num(found)

@@ -24,7 +24,7 @@ from corpus_engine.tabular.cells import unquoted
 from corpus_engine.tabular.sheet import SAMPLE_ROWS, name_key
 from measures.ontology import Ontology
 from measures.ontology.concepts import OBO, local_name
-from measures.ontology.formats.opening import opened, read_head, xml_batches
+from measures.ontology.formats.opening import open_for_parsing, read_head, xml_batches
 from measures.ontology.model import MAX_HINTS
 from measures.results import Row, Table
 from measures.scoring import as_rows
@@ -119,7 +119,7 @@ def read_mappings(
     if not (os.path.isfile(path) and _XML_START.match(read_head(path))):  # noqa: PTH113
         return _read_table(mappings, columns, encoding)
     note_input(path)
-    with opened(path) as file:
+    with open_for_parsing(path) as file:
         found = _read_alignment(xml_batches(file), path)
     summary = f"the Alignment format: {len(found):,} cells"
     return MappingSet(found, {}, Origin(os.fspath(mappings), file_checksum(path), summary).logged())
@@ -228,7 +228,7 @@ def words_of(label: str, rule: TokenRule = DEFAULT_RULE) -> Words:
     return tuple([word for word in found if word not in ("of", "the")] or found)
 
 
-class End(NamedTuple):
+class MappedTerm(NamedTuple):
     """What one of the two names in a mapping stands for."""
 
     ontology: Ontology
@@ -240,29 +240,32 @@ class End(NamedTuple):
     """Empty if there is nothing to judge by."""
     note: str = ""
 
-    def senses(self) -> list["End"]:
-        """Return one end for each of this one's concepts, or none if it has no word to judge by."""
+    def senses(self) -> list["MappedTerm"]:
+        """Return a term for each of its concepts, or none if it has no word to judge by."""
         if not words_of(self.label):
             return []
         if len(self.concepts) < 2:
             return [self]
         return [self._replace(concepts=(concept,)) for concept in self.concepts[:_MAX_SENSES]]
 
-    def generalisations(self) -> list["End"]:
-        """Return the ends that are at least as general as this one.
+    def generalisations(self) -> list["MappedTerm"]:
+        """Return the terms that are at least as general as this one.
 
         They are its senses, their nearest ancestors, and the tails of its label, such as `red wine`
         for `dry red wine`.
         """
         ontology, words = self.ontology, words_of(self.label)
         above = (each for concept in self.concepts for each in ontology.taxonomy.ancestors(concept))
-        ends = [
-            End(ontology, self.given, (concept,), label)
+        terms = [
+            MappedTerm(ontology, self.given, (concept,), label)
             for concept in [*dict.fromkeys(above)][:_MAX_SENSES]
             for label in ontology.labels(concept)[:1]
         ]
-        ends += [End(ontology, self.given, (), " ".join(words[at:])) for at in range(1, len(words))]
-        return [*dict.fromkeys(sense for end in (self, *ends) for sense in end.senses())]
+        terms += [
+            MappedTerm(ontology, self.given, (), " ".join(words[at:]))
+            for at in range(1, len(words))
+        ]
+        return [*dict.fromkeys(sense for term in (self, *terms) for sense in term.senses())]
 
     @property
     def is_property(self) -> bool | None:
@@ -270,30 +273,30 @@ class End(NamedTuple):
         return self.ontology.kind(self.concepts[0]) == "property" if self.concepts else None
 
 
-Couple = tuple[End, End]
+MappedPair = tuple[MappedTerm, MappedTerm]
 """The subject and the object of one mapping."""
 
 
-def resolve_ends(given: MappingSet, left: Ontology, right: Ontology) -> list[Couple]:
+def resolve_terms(given: MappingSet, left: Ontology, right: Ontology) -> list[MappedPair]:
     """Look up the subject and object of each mapping, even one that runs from right to left."""
     hints = count()
 
     @cache
-    def find(ontology: Ontology, name: str) -> End | None:
+    def find(ontology: Ontology, name: str) -> MappedTerm | None:
         """Return what a name stands for in an ontology, or None."""
         term = ontology.find(given.expand(name)) or ontology.find(name)
-        return End(ontology, name, term.concepts, term.label) if term else None
+        return MappedTerm(ontology, name, term.concepts, term.label) if term else None
 
     @cache
-    def stand_in(ontology: Ontology, name: str, label: str) -> End:
-        """Return the end for an unknown name, with its label in the file if it has one."""
+    def stand_in(ontology: Ontology, name: str, label: str) -> MappedTerm:
+        """Return the term for an unknown name, with its label in the file if it has one."""
         if label:
             note = f"{name} is not in {ontology.name}, so its label in the file was used"
-            return End(ontology, name, (), label, note)
+            return MappedTerm(ontology, name, (), label, note)
         note = ontology.why_unknown(given.expand(name), hint=next(hints) < MAX_HINTS)
-        return End(ontology, name, note=note)
+        return MappedTerm(ontology, name, note=note)
 
-    def resolve(mapping: Mapping) -> Couple:
+    def resolve(mapping: Mapping) -> MappedPair:
         """Return the subject and the object of one mapping."""
         subject, object = find(left, mapping.subject), find(right, mapping.object)
         if not (subject or object):
@@ -308,12 +311,12 @@ def resolve_ends(given: MappingSet, left: Ontology, right: Ontology) -> list[Cou
     return [resolve(mapping) for mapping in given.mappings]
 
 
-def to_sssom(given: MappingSet, ends: list[Couple], judged: Table) -> str:
+def to_sssom(given: MappingSet, mapped: list[MappedPair], judged: Table) -> str:
     """Return the judged mappings in the Simple Standard for Sharing Ontological Mappings."""
     curies = _CurieWriter(given)
     rows = [
         _sssom_row(curies, mapping, *pair, row)
-        for mapping, pair, row in zip(given.mappings, ends, judged, strict=True)
+        for mapping, pair, row in zip(given.mappings, mapped, judged, strict=True)
     ]
     body = Table(rows).to_tsv()
     facts = {
@@ -332,19 +335,19 @@ def to_sssom(given: MappingSet, ends: list[Couple], judged: Table) -> str:
 
 
 def _sssom_row(
-    curies: "_CurieWriter", mapping: Mapping, subject: End, object: End, judged: Row
+    curies: "_CurieWriter", mapping: Mapping, subject: MappedTerm, object: MappedTerm, judged: Row
 ) -> Row:
     """Return one mapping's row of SSSOM, with the verdict and the confidence in `judged`."""
     is_named = ":" in mapping.predicate
     value = judged["value"]
     return {
-        "subject_id": curies.of_end(subject),
+        "subject_id": curies.of_term(subject),
         "subject_label": subject.label,
         "predicate_id": curies.shorten(
             mapping.predicate if is_named else mapping.relation or mapping.predicate, "relation"
         ),
         "predicate_modifier": "Not" if mapping.negated else "",
-        "object_id": curies.of_end(object),
+        "object_id": curies.of_term(object),
         "object_label": object.label,
         "mapping_justification": curies.shorten("semapv:MappingReview", ""),
         "confidence": None if math.isnan(value) else min(value, 1.0),
@@ -359,11 +362,11 @@ class _CurieWriter:
         self._known = _SSSOM_PREFIXES | given.metadata
         self.used: dict[str, str] = {}
 
-    def of_end(self, end: End) -> str:
+    def of_term(self, term: MappedTerm) -> str:
         """Return the CURIE for a mapping's subject or object."""
-        ontology, name = end.ontology, end.given
-        if end.concepts and name.partition(":")[0] not in self._known:
-            name = ontology.id(end.concepts[0])
+        ontology, name = term.ontology, term.given
+        if term.concepts and name.partition(":")[0] not in self._known:
+            name = ontology.id(term.concepts[0])
             spelled = (namespace + name for namespace in ontology.prefixes.values())
             name = next(filter(ontology.identify, spelled), name)
         prefix = name.partition(":")[0]

@@ -27,13 +27,13 @@ from measures.tasks.mappings import (
     BROAD,
     EXACT,
     NARROW,
-    Couple,
-    End,
+    MappedPair,
+    MappedTerm,
     Mapping,
     MappingSet,
     MappingsLike,
     read_mappings,
-    resolve_ends,
+    resolve_terms,
     to_sssom,
     words_of,
 )
@@ -42,7 +42,7 @@ THRESHOLDS = {"evidence": 0.5, "paper": 0.19}
 """By method, the least value of a valid mapping."""
 COLUMNS = ("subject", "object", "value", "valid", "subject_label", "object_label", "rel", "note")
 SSSOM_SUFFIXES = (".tsv", ".txt", ".sssom")
-_COUPLES_AT_ONCE = 20_000
+_PAIRS_AT_ONCE = 20_000
 _FOLDS = 5
 _NO_COUNT = "the source failed to give a count"
 
@@ -111,26 +111,26 @@ def validate(
     read = {name: each for name, each in (("mappings", given), ("reference", true)) if each}
     for name, each in read.items():
         note_rows(name, each.plain())
-    ends = resolve_ends(given, *ontologies)
-    judgements = _judge(given.mappings, ends, ontologies, source, method, progress)
+    mapped = resolve_terms(given, *ontologies)
+    judgements = _judge(given.mappings, mapped, ontologies, source, method, progress)
     rows = [
-        _mapping_row(*pair, each, threshold) for pair, each in zip(ends, judgements, strict=True)
+        _mapping_row(*pair, each, threshold) for pair, each in zip(mapped, judgements, strict=True)
     ]
     facts = source.provenance() | input_facts(*filter(None, (e.origin for e in read.values())))
     facts["settings"] = {"method": method, "threshold": threshold, "language": language}
     facts["left"], facts["right"] = (ontology.provenance() for ontology in ontologies)
     table = Validation(rows, COLUMNS, facts)
     if true is not None:
-        truth = _in_reference(given, ends, true, resolve_ends(true, *ontologies))
+        truth = _in_reference(given, mapped, true, resolve_terms(true, *ontologies))
         for row, is_true in zip(table, truth.tolist(), strict=True):
             row["reference"] = is_true
         table.columns.insert(table.columns.index("valid") + 1, "reference")
         values = np.array(table.column("value"), float)
-        table.quality = Table(_quality_rows(values, threshold, ends, truth), provenance=facts)
+        table.quality = Table(_quality_rows(values, threshold, mapped, truth), provenance=facts)
         table.provenance["quality"], table.is_summary = list(table.quality), summary
     if sssom is not None:
         with writing(sssom, force=force, inputs=inputs) as scratch:
-            scratch.write_bytes(to_sssom(given, ends, table).encode(errors="replace"))
+            scratch.write_bytes(to_sssom(given, mapped, table).encode(errors="replace"))
     return table
 
 
@@ -147,7 +147,7 @@ def _load_both(
 
 def _judge(
     mappings: list[Mapping],
-    ends: list[Couple],
+    mapped: list[MappedPair],
     ontologies: tuple[Ontology, Ontology],
     source: Source,
     method: str,
@@ -155,23 +155,23 @@ def _judge(
 ) -> list[Judgement]:
     """Return each mapping's judgement: that of its best reading, if it has several."""
     examiner = Examiner(*ontologies) if method == "evidence" else None
-    senses, generalisations = cache(End.senses), cache(End.generalisations)
+    senses, generalisations = cache(MappedTerm.senses), cache(MappedTerm.generalisations)
     judgements = [_without_evidence(mapping, bool(examiner)) for mapping in mappings]
     owners: list[int] = []
-    couples: list[Couple] = []
-    for at, (mapping, (subject, object)) in enumerate(zip(mappings, ends, strict=True)):
+    term_pairs: list[MappedPair] = []
+    for at, (mapping, (subject, object)) in enumerate(zip(mappings, mapped, strict=True)):
         if not judgements[at].note:
             # A term is narrower than whatever a generalisation of it equals.
             relation = mapping.relation if examiner else None
             subjects = (generalisations if relation == BROAD else senses)(subject)
             objects = (generalisations if relation == NARROW else senses)(object)
             is_turned = subject.ontology is not ontologies[0]
-            couples += product(objects, subjects) if is_turned else product(subjects, objects)
-            owners += [at] * (len(couples) - len(owners))
-        if len(couples) >= _COUPLES_AT_ONCE or (couples and at + 1 == len(mappings)):
-            for owner, found in _best_readings(owners, couples, source, examiner):
+            term_pairs += product(objects, subjects) if is_turned else product(subjects, objects)
+            owners += [at] * (len(term_pairs) - len(owners))
+        if len(term_pairs) >= _PAIRS_AT_ONCE or (term_pairs and at + 1 == len(mappings)):
+            for owner, found in _best_readings(owners, term_pairs, source, examiner):
                 judgements[owner] = found
-            owners, couples = [], []
+            owners, term_pairs = [], []
             if progress:
                 progress(at + 1, len(mappings))
     return judgements
@@ -189,43 +189,45 @@ def _without_evidence(mapping: Mapping, needs_relation: bool) -> Judgement:
 
 
 def _best_readings(
-    owners: list[int], couples: list[Couple], source: Source, examiner: Examiner | None
+    owners: list[int], term_pairs: list[MappedPair], source: Source, examiner: Examiner | None
 ) -> Iterator[tuple[int, Judgement]]:
-    """Yield each mapping's number with the judgement of its best couple, by evidence or by `rel`.
+    """Yield each mapping's number with the judgement of its best pair, by evidence or by `rel`.
 
-    `owners` has the mapping of each couple, in rising order.
+    `owners` has the mapping of each pair, in rising order.
     """
 
     def best_rows(values: Floats) -> list[int]:
-        """Return for each mapping its first couple with the highest value. `nan` comes last."""
+        """Return for each mapping its first pair with the highest value. `nan` comes last."""
         return np.lexsort((-values, np.array(owners)))[np.diff(owners, prepend=-1) != 0].tolist()
 
     if examiner is None:
-        related = relatedness(couples, source)
+        related = relatedness(term_pairs, source)
         # A reading with no count might have been the best, so it leaves no answer.
         for at in best_rows(np.array([math.inf if n == _NO_COUNT else r for r, n in related])):
             yield owners[at], Judgement(related[at][0], *related[at])
         return
-    is_property = cache(lambda end: end.is_property)
-    kinds = np.array([*map(is_property, chain.from_iterable(couples))], float)
+    is_property = cache(lambda term: term.is_property)
+    kinds = np.array([*map(is_property, chain.from_iterable(term_pairs))], float)
     is_mixed = kinds[::2] + kinds[1::2] == 1
-    values = np.where(is_mixed, 0, confidence(examiner.evidence(couples)))
+    values = np.where(is_mixed, 0, confidence(examiner.evidence(term_pairs)))
     best = best_rows(values)  # `rel` has no part in the value, so only these need it.
     for at, (rel, note) in zip(
-        best, relatedness([couples[at] for at in best], source), strict=True
+        best, relatedness([term_pairs[at] for at in best], source), strict=True
     ):
         remark = f"{note} for rel" if note == _NO_COUNT else ""
         remark = "only one of the two is a property" if is_mixed[at] else remark
         yield owners[at], Judgement(float(values[at]), rel, remark)
 
 
-def _mapping_row(subject: End, object: End, judgement: Judgement, threshold: float) -> Row:
+def _mapping_row(
+    subject: MappedTerm, object: MappedTerm, judgement: Judgement, threshold: float
+) -> Row:
     """Return the row of one judged mapping."""
     value, rel, note = judgement
     notes = [
-        end.note or f"{end.given} has no word"
-        for end in (subject, object)
-        if end.note or not words_of(end.label)
+        term.note or f"{term.given} has no word"
+        for term in (subject, object)
+        if term.note or not words_of(term.label)
     ]
     return {
         "subject": subject.given,
@@ -239,20 +241,22 @@ def _mapping_row(subject: End, object: End, judgement: Judgement, threshold: flo
     }
 
 
-def relatedness(couples: Sequence[Couple], source: Source) -> list[tuple[float, str]]:
-    """Return each couple's `rel` with a note. Words stand in for labels that the corpus lacks."""
-    name = cache(lambda end: end.ontology.id(end.concepts[0]) if end.concepts else end.label)
+def relatedness(term_pairs: Sequence[MappedPair], source: Source) -> list[tuple[float, str]]:
+    """Return each pair's `rel` with a note. Words stand in for labels that the corpus lacks."""
+    name = cache(lambda term: term.ontology.id(term.concepts[0]) if term.concepts else term.label)
     # The ontologies are loaded, and in any language but English the settings would drop WordNet.
     options = {
-        "ontology": couples[0][0].ontology,
-        "right": couples[0][1].ontology,
+        "ontology": term_pairs[0][0].ontology,
+        "right": term_pairs[0][1].ontology,
         "language": "en",
     }
-    pairs = [(name(left), name(right)) for left, right in couples]
+    pairs = [(name(left), name(right)) for left, right in term_pairs]
     values, missing = _scores(Run("rel", source, None, options), pairs)
     unseen = np.isnan(values) & ~missing
-    values[unseen], missing[unseen] = _rel_of_words([*compress(couples, unseen.tolist())], source)
-    notes = np.full(len(couples), "", object)
+    values[unseen], missing[unseen] = _rel_of_words(
+        [*compress(term_pairs, unseen.tolist())], source
+    )
+    notes = np.full(len(term_pairs), "", object)
     notes[unseen] = "the source lacks a label, so its words were counted"
     notes[np.isnan(values)] = "the source has no counts for the labels or their words"
     values[missing], notes[missing] = math.nan, _NO_COUNT
@@ -266,12 +270,14 @@ def _scores(run: Run, pairs: list[tuple[str, str]]) -> tuple[Floats, Mask]:
     return np.concatenate(values), np.concatenate(missing)
 
 
-def _rel_of_words(couples: list[Couple], source: Source) -> tuple[Floats, Mask]:
-    """Return a stand-in for each couple's `rel`, and whether the source failed to give a count.
+def _rel_of_words(term_pairs: list[MappedPair], source: Source) -> tuple[Floats, Mask]:
+    """Return a stand-in for each pair's `rel`, and whether the source failed to give a count.
 
     It is the mean, over the words of both labels, of the best `relweb` with a word of the other.
     """
-    labels = [words_of(end.label, source.token_rule) for couple in couples for end in couple]
+    labels = [
+        words_of(term.label, source.token_rule) for term_pair in term_pairs for term in term_pair
+    ]
     words, numbers = factorize(chain.from_iterable(labels))
     places = Lists(np.cumsum([0, *map(len, labels)]), np.arange(len(numbers)))
     lefts = np.arange(0, len(labels), 2)
@@ -284,31 +290,31 @@ def _rel_of_words(couples: list[Couple], source: Source) -> tuple[Floats, Mask]:
     relweb[differ], missing[differ] = _scores(run, asked)
     best = GroupBy(np.append(a, b), len(numbers)).best(np.tile(relweb[pair_of], 2))
     known = ~np.isnan(best)
-    means = GroupBy(places.owners[known] // 2, len(couples)).mean(best[known])
-    return means, GroupBy(owners, len(couples)).any(missing[pair_of])
+    means = GroupBy(places.owners[known] // 2, len(term_pairs)).mean(best[known])
+    return means, GroupBy(owners, len(term_pairs)).any(missing[pair_of])
 
 
 def _in_reference(
-    given: MappingSet, ends: list[Couple], true: MappingSet, true_ends: list[Couple]
+    given: MappingSet, mapped: list[MappedPair], true: MappingSet, true_mapped: list[MappedPair]
 ) -> Mask:
     """Return which mappings the reference has, however it spells and orders their terms."""
     known = {
         claim
-        for mapping, pair in zip(true.mappings, true_ends, strict=True)
+        for mapping, pair in zip(true.mappings, true_mapped, strict=True)
         for claim in _claims(true, mapping, pair)
     }
-    listed = zip(given.mappings, ends, strict=True)
+    listed = zip(given.mappings, mapped, strict=True)
     return np.array([not known.isdisjoint(_claims(given, *each)) for each in listed], bool)
 
 
-def _claims(names: MappingSet, mapping: Mapping, ends: Couple) -> Iterator[Hashable]:
+def _claims(names: MappingSet, mapping: Mapping, mapped: MappedPair) -> Iterator[Hashable]:
     """Yield what a mapping may claim, in a form that is the same for every spelling."""
 
-    def meanings(end: End) -> list[Hashable]:
-        """Return an end's concepts, or its name in full if the ontology lacks it."""
-        return [(end.ontology.checksum, c) for c in end.concepts] or [names.expand(end.given)]
+    def meanings(term: MappedTerm) -> list[Hashable]:
+        """Return a term's concepts, or its name in full if the ontology lacks it."""
+        return [(term.ontology.checksum, c) for c in term.concepts] or [names.expand(term.given)]
 
-    subjects, objects = map(meanings, ends)
+    subjects, objects = map(meanings, mapped)
     for subject, object in () if mapping.negated else product(subjects, objects):
         if mapping.relation == EXACT:
             yield frozenset((subject, object))
@@ -318,9 +324,11 @@ def _claims(names: MappingSet, mapping: Mapping, ends: Couple) -> Iterator[Hasha
             yield subject, mapping.predicate, object
 
 
-def _quality_rows(values: Floats, threshold: float, ends: list[Couple], truth: Mask) -> list[Row]:
+def _quality_rows(
+    values: Floats, threshold: float, mapped: list[MappedPair], truth: Mask
+) -> list[Row]:
     """Return a row each for the threshold in use, the calibrated one and the plain baseline."""
-    equal = np.array([have_equal_labels(*pair) for pair in ends], bool)
+    equal = np.array([have_equal_labels(*pair) for pair in mapped], bool)
     rules = {"in use": (threshold, values, values >= threshold)}
     best = best_threshold(values, truth)
     if min(truth.sum(), (~truth).sum()) >= 2 and not math.isnan(best):
@@ -332,7 +340,7 @@ def _quality_rows(values: Floats, threshold: float, ends: list[Couple], truth: M
     ]
 
 
-def have_equal_labels(a: End, b: End) -> bool:
+def have_equal_labels(a: MappedTerm, b: MappedTerm) -> bool:
     """Return whether the preferred labels have the same tokens."""
     return bool(tokens(a.label)) and tokens(a.label) == tokens(b.label)
 

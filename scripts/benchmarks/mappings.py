@@ -22,7 +22,7 @@ from sklearn.linear_model import LogisticRegression
 from corpus_engine import Source, open_source, tokens
 from measures import Ontology, Table, load_ontology, validate
 from measures.tasks.mapping_evidence import WEIGHTS, Examiner, confidence
-from measures.tasks.mappings import End, read_mappings
+from measures.tasks.mappings import MappedTerm, read_mappings
 from measures.tasks.validation import (
     THRESHOLDS,
     best_threshold,
@@ -77,13 +77,13 @@ def draw(left: Ontology, right: Ontology, file: Path, seed: int) -> list[tuple[i
 
 
 def examine(folder: Path, source: Source, seeds: int) -> Iterator[Case]:
-    def end(ontology: Ontology, concept: int) -> End:
-        return End(ontology, "", (concept,), ontology.labels(concept)[0])
+    def mapped_term(ontology: Ontology, concept: int) -> MappedTerm:
+        return MappedTerm(ontology, "", (concept,), ontology.labels(concept)[0])
 
     for name, left_file, right_file, file in alignments(folder):
         left, right = load_ontology(left_file), load_ontology(right_file)
         drawn = [each for seed in range(seeds) for each in draw(left, right, file, seed)]
-        couples = [(end(left, a), end(right, b)) for a, b, _ in drawn]
+        couples = [(mapped_term(left, a), mapped_term(right, b)) for a, b, _ in drawn]
         found = Examiner(left, right).evidence(couples).tolist(), relatedness(couples, source)
         for (*_, kind), couple, evidence, (rel, _) in zip(drawn, couples, *found, strict=True):
             yield Case(name, kind, evidence, rel, have_equal_labels(*couple))

@@ -14,7 +14,7 @@ from measures.ontology.concepts import (
     ReadOptions,
     label_key,
 )
-from measures.ontology.formats.opening import open_as_utf8, opened, xml_elements
+from measures.ontology.formats.opening import open_as_utf8, open_for_parsing, xml_elements
 
 # WN-LMF's names for links, and those of the built-in WordNet. Any other keeps its own.
 _LINK_TYPES = {
@@ -173,7 +173,7 @@ class _Lexicon:
 def read_lmf(path: Path, options: ReadOptions) -> ParsedOntology:
     """Read the lexicon in the wanted language, or else the first."""
     lexicons: dict[Any, _Lexicon] = {}
-    with opened(path) as file:
+    with open_for_parsing(path) as file:
         for element in xml_elements(file, ("LexicalEntry", "Synset")):
             if (parent := element.getparent()).tag != "Lexicon":
                 raise InputError(f"{path} extends another lexicon. Merge the two into one.")

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from measures.ontology.concepts import Entry, ParsedOntology, ReadOptions, ordered_labels
-from measures.ontology.formats.opening import opened, xml_batches
+from measures.ontology.formats.opening import open_for_parsing, xml_batches
 
 _PREFIXES = {"mesh": "http://id.nlm.nih.gov/mesh/"}
 
 
 def read_mesh(path: Path, options: ReadOptions) -> ParsedOntology:
     """Read the descriptors, each below the nearest one above each of its tree numbers."""
-    with opened(path) as file:
+    with open_for_parsing(path) as file:
         records = (
             record
             for batch in xml_batches(file)

@@ -29,7 +29,7 @@ _OFFLINE = {
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[BinaryIO]:
+def open_for_parsing(path: Path) -> Iterator[BinaryIO]:
     """Open a file, compressed or not. A syntax error or damage in the block is an `InputError`."""
     try:
         with open_decompressed(path) as file:
@@ -42,14 +42,14 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 @contextmanager
 def open_as_utf8(path: Path, encoding: str | None) -> Iterator[BinaryIO]:
     """Open a file as `opened` does, with its text recoded as UTF-8."""
-    with opened(path) as file:
+    with open_for_parsing(path) as file:
         texts = decode_file(read_blocks(file), str(path), encoding)
         yield as_file(text.encode() for text in texts)
 
 
 def read_head(path: Path) -> bytes:
     """Return the ASCII near the start of a file, to tell its format by."""
-    with opened(path) as file:
+    with open_for_parsing(path) as file:
         return file.read(_HEAD_BYTES).translate(None, bytes([0, *range(128, 256)]))
 
 

@@ -23,7 +23,7 @@ from measures.ontology.concepts import (
     local_name,
     ordered_labels,
 )
-from measures.ontology.formats.opening import open_as_utf8, opened, xml_batches
+from measures.ontology.formats.opening import open_as_utf8, open_for_parsing, xml_batches
 from measures.ontology.taxonomy import breadth_first
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
@@ -374,7 +374,7 @@ class _Axioms:
 def read_rdf_xml(path: Path, options: ReadOptions) -> ParsedOntology:
     """Read RDF/XML through lxml, as Oxigraph takes only UTF-8 and the simplest entities."""
     graph = _Graph(options.language)
-    with opened(path) as file:
+    with open_for_parsing(path) as file:
         for batch in xml_batches(file):
             if (root := etree.QName(batch).localname) != "RDF":
                 found = "OWL/XML" if root == "Ontology" else f"XML that starts with <{root}>"

@@ -277,7 +277,7 @@ def tagged_word(cells: Sequence[str | None], sentence: int, knowledge: Knowledge
 
 def _read_xml(path: Path) -> TaggedTexts:
     """Return the texts of an all-words XML file."""
-    from measures.ontology.formats.opening import opened, xml_batches
+    from measures.ontology.formats.opening import open_for_parsing, xml_batches
 
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
@@ -297,7 +297,7 @@ def _read_xml(path: Path) -> TaggedTexts:
         runs = groupby(text.iter("{*}wf", "{*}instance"), lambda element: element.getparent())
         return [list(map(cells, elements)) for _, elements in runs]
 
-    with opened(path) as stream:
+    with open_for_parsing(path) as stream:
         return [sentences(text) for root in xml_batches(stream) for text in root.iter("{*}text")]
 
 

@@ -27,7 +27,7 @@ def test_a_tag_picks_the_part_of_speech(text):
     term = WORDNET.resolve(text)
     assert (term.label, term.pos) == ("walk", "v")
     assert ids(text) == [WORDNET.id(sense.concept) for sense in WORDNET.senses("walk", "v")]
-    assert WORDNET.readings(text) == (None, term)
+    assert WORDNET.noun_and_verb(text) == (None, term)
 
 
 @pytest.mark.parametrize("text", ["HLA-A", "CD-R", "n/a", "U.S.A", "phrasal_verb", "x-ray", "-n"])

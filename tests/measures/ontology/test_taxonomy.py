@@ -39,7 +39,7 @@ def test_subsumers_follow_the_closure(edges):
 @given(graphs)
 def test_meetings_list_each_least_subsumer_of_each_pair_once(edges):
     taxonomy, reach = built(edges)
-    met = taxonomy.meetings(NODES, NODES)
+    met = taxonomy.least_subsumer_table(NODES, NODES)
     expected = [(a, b, s) for a in NODES for b in NODES for s in sorted(least(reach, a, b))]
     assert sorted(zip(met.row, met.column, met.subsumer, strict=True)) == expected
 
@@ -70,5 +70,5 @@ def test_a_graph_too_tangled_to_count_while_loading_is_counted_on_demand():
 def test_a_short_cut_may_pass_a_subsumer_and_come_down_to_it():
     steps = [("a", "b"), ("b", "c"), ("c", "d"), ("d", "e"), ("e", "top"), ("a", "top")]
     loop = Ontology.from_pairs(steps)
-    links = {loop.id(concept): up for concept, up in loop.taxonomy.short_cuts(0).items()}
+    links = {loop.id(concept): up for concept, up in loop.taxonomy.shortest_distances(0).items()}
     assert links == {"a": 0, "b": 1, "c": 2, "d": 3, "e": 2, "top": 1}
