@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from corpus_engine.paths import cache_folder, replacing
+from corpus_engine.paths import cache_folder, save_to_cache
 from corpus_engine.query import Term
 from corpus_engine.version import __version__
 
@@ -48,7 +48,5 @@ def _read_counts(file: Path) -> dict[str, int]:
 def _write_counts(file: Path, counts: dict[str, int]) -> None:
     """Save counts under a checksum, or do nothing if the cache cannot be written."""
     body = json.dumps(counts).encode()
-    with suppress(OSError):  # With nowhere to write, counting is slower and just as right.
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(file) as scratch:
-            scratch.write_bytes(b"%d\n%b" % (zlib.crc32(body), body))
+    content = b"%d\n%b" % (zlib.crc32(body), body)
+    save_to_cache(file, lambda scratch: scratch.write_bytes(content))

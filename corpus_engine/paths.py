@@ -2,8 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -51,6 +51,17 @@ def filling_cache(lock: Path) -> Iterator[None]:
         ) from error
     with held:
         yield
+
+
+def save_to_cache(path: Path, write: Callable[[Path], object]) -> None:
+    """Have `write` make a cached file, unless its folder cannot be written.
+
+    With nowhere to write, the next run is slower and just as right.
+    """
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as scratch:
+            write(scratch)
 
 
 def file_checksum(path: PathLike) -> str:

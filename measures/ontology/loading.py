@@ -13,7 +13,7 @@ from corpus_engine.array_files import Damaged
 from corpus_engine.decoding import encoding_name
 from corpus_engine.errors import InputError
 from corpus_engine.outputs import note_input
-from corpus_engine.paths import PathLike, cache_folder, file_checksum, replacing
+from corpus_engine.paths import PathLike, cache_folder, file_checksum, save_to_cache
 from corpus_engine.version import __version__
 from measures.ontology.concepts import Entry, ParsedOntology, ReadOptions, label_key
 from measures.ontology.model import Ontology, builtin_wordnet
@@ -152,10 +152,7 @@ def _load_or_parse(key: str, parse: Callable[[], PackedOntology]) -> PackedOntol
         return PackedOntology.read(path)
     with _gc_paused():
         packed = parse()
-    with suppress(OSError):  # With nowhere to write, loading is slower and just as right.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as scratch:
-            packed.write(scratch)
+    save_to_cache(path, packed.write)
     return packed
 
 

@@ -7,6 +7,7 @@ from functools import cache, lru_cache, partial
 from hashlib import sha256
 from itertools import pairwise
 from math import fsum, log, prod
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from corpus_engine import InputError, __version__
 from corpus_engine.analysis import TokenRule
 from corpus_engine.array_files import ArrayFile, Damaged, write_arrays
-from corpus_engine.paths import cache_folder, replacing
+from corpus_engine.paths import cache_folder, save_to_cache
 from corpus_engine.protocols import TextSource
 from corpus_engine.query import Term
 from measures.arrays import Floats, GroupBy, Ints
@@ -298,10 +299,12 @@ def _background(ontology: Ontology, rule: TokenRule) -> tuple[dict[str, float], 
         words, length = file.about
         return dict(zip(words, file.array("values").tolist(), strict=True)), length
     values, length = _mean_description(ontology, rule)
-    with suppress(OSError):  # With nowhere to write, the next run is slower and just as right.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as scratch, scratch.open("wb") as out:
+
+    def write(scratch: Path) -> None:
+        with scratch.open("wb") as out:
             write_arrays(out, {"values": np.array([*values.values()])}, [[*values], length])
+
+    save_to_cache(path, write)
     return values, length
 
 
