@@ -25,7 +25,7 @@ from corpus_engine.index.format import (
     Store,
     fingerprint,
     read_sealed,
-    tidy,
+    remove_unused_files,
     write_sealed,
 )
 from corpus_engine.index.open_index import OpenIndex
@@ -83,7 +83,7 @@ def build_in_folder(
         manifest = _write_index(corpus, chain(first, tasks), store, options, workers, progress)
     manifest["build_command"] = command
     write_sealed(store.path / MANIFEST, manifest)
-    tidy(store.path, manifest)
+    remove_unused_files(store.path, manifest)
     return OpenIndex.of(store, manifest)
 
 

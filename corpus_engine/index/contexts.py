@@ -21,7 +21,7 @@ _TERMS_AT_ONCE = 128
 _TERMS_A_THREAD = 8
 
 
-def occurrences(index: OpenIndex, word: str, places: bool) -> kernels.Listing:
+def list_occurrences(index: OpenIndex, word: str, places: bool) -> kernels.Listing:
     """List the stored documents that hold a token, and if asked each place where it stands."""
     (entry,) = entries = index.dictionary.find([word])
     documents, ends = np.empty((2, entry["documents"]), np.int64)
@@ -45,7 +45,7 @@ def count_collocates(index: OpenIndex, term: tree.Node, window: int) -> tuple[in
     return matches, tallies
 
 
-def contexts_of(index: OpenIndex, terms: Sequence[Term], window: int, sample: int) -> Contexts:
+def count_contexts(index: OpenIndex, terms: Sequence[Term], window: int, sample: int) -> Contexts:
     """Count the frequent words around at most `sample` evenly spaced occurrences of each term."""
     forms = [dict.fromkeys(tree.alternatives(term_tree(term, index.rule))) for term in terms]
     # Form by form, because the dictionary knows a word's count and not that of an OR.

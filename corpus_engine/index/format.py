@@ -307,7 +307,7 @@ def claimed(folder: Path, force: bool) -> Iterator[None]:
         raise SourceError(f"another build is writing {folder}. Wait for it to end.") from None
 
 
-def tidy(folder: Path, manifest: Manifest | None) -> None:
+def remove_unused_files(folder: Path, manifest: Manifest | None) -> None:
     """Remove our files that the manifest does not name.
 
     Windows keeps a file that a reader has open, and then the next build removes it.
@@ -323,7 +323,7 @@ def _remove_unfinished(folder: Path) -> None:
     """Remove the folder of a build that failed before it had anything worth keeping."""
     if not (folder / MANIFEST).exists():
         with suppress(OSError):
-            tidy(folder, None)
+            remove_unused_files(folder, None)
             (folder / INDEX_LOCK).unlink()
             folder.rmdir()
 

@@ -61,7 +61,7 @@ def language_code(language: str) -> str:
     return code
 
 
-def recognise(index: OpenIndex) -> str | None:
+def recognise_language(index: OpenIndex) -> str | None:
     """Return the code of the text's language or `NOT_ENGLISH` if that is plain, and else None."""
     lists = {code: words.split() for code, words in _FUNCTION_WORDS.items()}
     english = _ENGLISH_WORDS.split()
@@ -118,7 +118,7 @@ def _words_by_stem(index: OpenIndex, letter: str, stems_of: Stemmer) -> dict[str
     dictionary, by_stem = index.dictionary, defaultdict(list)
     accented = (each for each in map(chr, range(0xC0, 0x2000)) if _unaccented(each) == letter)
     for first, last in dictionary.spans(list({letter, *accented})):
-        words = dictionary.vocabulary(index.present(first, last)).words
+        words = dictionary.vocabulary(index.entries_in_range(first, last)).words
         for word, stem in zip(words, stems_of(words), strict=True):
             by_stem[stem].append(word)
     return by_stem

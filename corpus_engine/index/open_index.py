@@ -212,7 +212,7 @@ class OpenIndex:
         counted["documents"], counted["occurrences"] = sums
         return counted
 
-    def present(self, first: int, last: int) -> Entries:
+    def entries_in_range(self, first: int, last: int) -> Entries:
         """Return the entries, among a range of the dictionary's, of the words in the slice."""
         entries = self.counted(self.dictionary.numbered(np.arange(first, last)))
         return entries if self.kept is None else entries[entries["occurrences"] > 0]
@@ -246,9 +246,9 @@ class OpenIndex:
     @cached_property
     def _sliced_words(self) -> tuple[Entries, int]:
         """The slice's most frequent words, and the number of all its words."""
-        best, count, words = self.present(0, 0), 0, self.dictionary.words
+        best, count, words = self.entries_in_range(0, 0), 0, self.dictionary.words
         for first in range(0, words, _WORDS_AT_A_TIME):
-            more = self.present(first, min(first + _WORDS_AT_A_TIME, words))
+            more = self.entries_in_range(first, min(first + _WORDS_AT_A_TIME, words))
             best, count = np.concatenate([best, more]), count + len(more)
             best = best[most_frequent(best["occurrences"])]
         return best, count

@@ -11,7 +11,7 @@ import numpy as np
 from corpus_engine.analysis import DEFAULT_RULE, TokenRule, chosen_rule
 from corpus_engine.errors import InputError
 from corpus_engine.index import counting, languages
-from corpus_engine.index.contexts import contexts_of, occurrences
+from corpus_engine.index.contexts import count_contexts, list_occurrences
 from corpus_engine.index.executors import Workers, cluster
 from corpus_engine.index.format import Folder, files_of, read_manifest
 from corpus_engine.index.open_index import OpenIndex
@@ -92,7 +92,7 @@ class Index(TextSource):
     @cached_property
     def language(self) -> str | None:  # type: ignore[override]
         """The code of the text's language, as the build gave it or else as it is recognised."""
-        return self.contents.manifest.get("language") or languages.recognise(self.contents)
+        return self.contents.manifest.get("language") or languages.recognise_language(self.contents)
 
     def with_unit(self, unit: str) -> "Index":
         """Return the same index, counting another kind of unit."""
@@ -165,9 +165,9 @@ class Index(TextSource):
 
     def count_by(self, field: str, queries: Sequence[QueryLike]) -> FieldCounts:
         """Return each query's hits, and the total, for each value of a field."""
-        from corpus_engine.index.slices import groups
+        from corpus_engine.index.slices import group_by_field
 
-        batch, (values, places) = as_batch(queries), groups(self.contents, field)
+        batch, (values, places) = as_batch(queries), group_by_field(self.contents, field)
         counts = self.contents.unit_counts(self._passage)
         ends = np.cumsum(counts)
 
@@ -213,12 +213,12 @@ class Index(TextSource):
 
     def postings(self, word: str) -> tuple[I64, I64]:
         """Return the numbers of the documents that hold a token, and how often each does."""
-        found = occurrences(self.contents, word, places=False)
+        found = list_occurrences(self.contents, word, places=False)
         return self.contents.slice_documents(found.documents), np.diff(found.ends, prepend=0)
 
     def places(self, word: str) -> I64:
         """Return the place in its document of each occurrence of a token, in corpus order."""
-        return occurrences(self.contents, word, places=True).places
+        return list_occurrences(self.contents, word, places=True).places
 
     def word_counts(self, words: Iterable[str]) -> Vocabulary:
         """Return the occurrences and documents of tokens, taken as they are spelled."""
@@ -230,7 +230,7 @@ class Index(TextSource):
         """Return the words that start with a prefix, in code-point order, with their counts."""
         dictionary = self.contents.dictionary
         ((first, last),) = dictionary.spans([self.token_rule.fold(prefix)])
-        return dictionary.vocabulary(self.contents.present(first, last))
+        return dictionary.vocabulary(self.contents.entries_in_range(first, last))
 
     def frequent_words(self) -> Vocabulary:
         """Return the 65,535 commonest words with their counts, the commonest first."""
@@ -248,7 +248,7 @@ class Index(TextSource):
         """Count the frequent words around at most `sample` occurrences of each term."""
         if not (0 < window < 2**31 and sample > 0):
             raise InputError(f"the window and the sample must be 1 or more, not {window}, {sample}")
-        return contexts_of(self.contents, as_batch(terms), window, sample)
+        return count_contexts(self.contents, as_batch(terms), window, sample)
 
     def stemmed_forms(self, words: Sequence[str], language: str) -> list[frozenset[str]]:
         """Return each word with the words of the corpus that have the same Snowball stem."""

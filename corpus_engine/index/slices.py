@@ -140,7 +140,7 @@ def select(index: OpenIndex, spec: str) -> Mask:
     return kept & _documents_in_sample(index, sampling) if sampling else kept
 
 
-def groups(index: OpenIndex, name: str) -> tuple[list[Any], NDArray[np.int32]]:
+def group_by_field(index: OpenIndex, name: str) -> tuple[list[Any], NDArray[np.int32]]:
     """Return a field's values in the slice, ascending, and each stored document's place among them.
 
     The values are numbers if all of them are, unless that would misspell a code such as 007 or
