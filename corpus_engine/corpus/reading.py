@@ -18,7 +18,7 @@ from corpus_engine.corpus.parts import SCHEMA, Corpus, Found, Options, Part, in_
 from corpus_engine.corpus.python_objects import is_table, read_objects
 from corpus_engine.corpus.streams import STANDARD_INPUT, InputFile
 from corpus_engine.decoding import encoding_name
-from corpus_engine.errors import InputError
+from corpus_engine.errors import InputError, check_integer
 from corpus_engine.outputs import note_input
 
 _SAMPLE_ITEMS = 100
@@ -183,8 +183,7 @@ def _join_corpora(corpora: list[Corpus], options: Options) -> Corpus:
     size = None if None in sizes or limit else sum(filter(None, sizes))
     parts: Iterable[Part] = chain.from_iterable(corpus.parts for corpus in corpora)
     if limit is not None:
-        if limit < 1:
-            raise InputError(f"`limit` is {limit}, which leaves no documents. Give 1 or more.")
+        check_integer("limit", limit, 1, remedy="Give 1 or more, or no document is left.")
         parts = in_memory_parts(_first_documents(parts, limit), options)
     if options.fields:
         parts = _check_fields(parts, options.fields)

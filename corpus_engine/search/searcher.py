@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from corpus_engine.errors import InputError
+from corpus_engine.errors import InputError, check_integer
 from corpus_engine.index.reader import Index
 from corpus_engine.protocols import Document
 from corpus_engine.query import QueryLike, as_tree, spell, tree
@@ -56,8 +56,8 @@ def search(
     unit: str | None = None,
 ) -> Results:
     """Return the best `limit` documents by BM25F, after the first `offset`."""
-    if limit < 0 or offset < 0:
-        raise InputError(f"the limit and the offset cannot be negative, as {min(limit, offset)} is")
+    check_integer("limit", limit)
+    check_integer("offset", offset)
     searched = _open_searchable(source, unit)
     rule = searched.token_rule
     node = as_tree(query, rule)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from corpus_engine.analysis import DEFAULT_RULE, TokenRule, chosen_rule
-from corpus_engine.errors import InputError, SourceError
+from corpus_engine.errors import InputError, SourceError, check_integer
 from corpus_engine.index.format import FORMAT_VERSION, claimed
 from corpus_engine.index.languages import language_code
 from corpus_engine.index.open_index import OpenIndex
@@ -59,8 +59,8 @@ def build_index(
 
     if engine not in ENGINES:
         raise InputError(f'"{engine}" is not an engine. Use one of: {", ".join(ENGINES)}.')
-    if jobs is not None and jobs < 1:
-        raise InputError(f"`jobs` is {jobs}, and must be 1 or more.")
+    if jobs is not None:
+        check_integer("jobs", jobs, 1)
     rule, folder = chosen_rule(token_rule, keep_case, pretokenized), _destination(name)
     language = None if language is None else language_code(language)
     if engine == "whoosh":

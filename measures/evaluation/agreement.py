@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from corpus_engine import InputError
+from corpus_engine.errors import InputError, check_integer
 from corpus_engine.outputs import redacted
 from corpus_engine.paths import PathLike
 from corpus_engine.protocols import Progress, Source
@@ -29,7 +29,6 @@ from measures.evaluation.correlation import (
     RESAMPLES,
     SIGNIFICANCE,
     Agreement,
-    check_seed,
     correlations,
 )
 from measures.experiments import experiment, note_rows
@@ -71,11 +70,11 @@ def evaluate(
     `growth` repeats the work on seeded samples of an index. It, `misses` or `differences` makes
     those rows the result's `table`.
     """
-    check_seed(seed)
+    check_integer("seed", seed)
     if (misses is not None) + differences + growth > 1:
         raise InputError("give just one of `misses`, `differences` and `growth`.")
     if misses is not None:
-        _check_misses(misses)
+        check_integer("misses", misses, 1)
     listed = [load_benchmark(each, columns, encoding) for each in _as_benchmark_list(benchmarks)]
     loaded = _with_distinct_names(listed)
     note_rows("benchmarks", [benchmark.as_plain() for benchmark in loaded])
@@ -131,7 +130,7 @@ class Evaluation(Table):
 
     def misses(self, limit: int = 10) -> Table:
         """Return each row's pairs whose rank by score is furthest from their rank by rating."""
-        _check_misses(limit)
+        check_integer("misses", limit, 1)
         rows = []
         for benchmark, scores in self._scored:
             for at, ranks in worst_misses(benchmark, scores, limit).items():
@@ -253,12 +252,6 @@ def _sample_rows(benchmarks: list[Benchmark], run: Run, seed: int) -> Iterator[R
         agreement = _agreement(benchmark, by_measure, seed)
         for at, scores in enumerate(by_measure):
             yield _main_figures(benchmark, scores, agreement.figures(at))
-
-
-def _check_misses(limit: int) -> None:
-    """Refuse a number of misses to list that is below 1."""
-    if limit < 1:
-        raise InputError(f"`misses` cannot be {limit}. Use 1 or more.")
 
 
 def _summary_rows(rows: Sequence[Row]) -> Iterator[Row]:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpus_engine import InputError
 from corpus_engine.index.executors import cores, threads
 from measures.arrays import Floats, Ints
 
@@ -59,12 +58,6 @@ def floored(scores: Floats) -> Floats:
     """Return oriented scores with each infinity put at the nearest finite score."""
     finite = scores[np.isfinite(scores)]
     return scores.clip(finite.min(), finite.max()) if len(finite) else np.zeros(len(scores))
-
-
-def check_seed(seed: int) -> None:
-    """Refuse a seed that NumPy would refuse, which is worth doing before the scoring."""
-    if seed < 0:
-        raise InputError(f"`seed` cannot be {seed}. Use 0 or more.")
 
 
 class Difference(NamedTuple):

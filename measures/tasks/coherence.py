@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from corpus_engine import InputError
+from corpus_engine.errors import InputError, check_integer
 from corpus_engine.sources import SourceLike, as_source
 from corpus_engine.tabular import Columns, File, Pasted, input_facts
 from corpus_engine.units import DOCUMENT, OCCURRENCES
@@ -66,8 +66,7 @@ def coherence(
     names = measure_names(measures)
     if not names:
         raise InputError(f"name a coherence measure. Use {', '.join(COHERENCES)}.")
-    if top < 2:
-        raise InputError(f"a topic needs at least two words, not {top}. Raise `top`.")
+    check_integer("top", top, 2, remedy="A topic needs at least two words.")
     if isinstance(topics, str | os.PathLike | Pasted):
         given, *origins = read_topics(topics, columns, encoding=encoding)
     else:

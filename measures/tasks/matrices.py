@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from corpus_engine import InputError
+from corpus_engine.errors import InputError, check_integer
 from corpus_engine.paths import PathLike
 from corpus_engine.protocols import Progress
 from corpus_engine.sources import SourceLike
@@ -353,12 +353,6 @@ def _make_distances(cells: Floats, diagonal: Floats, is_distance: bool) -> Float
     return cells.clip(0, _BEYOND * cells.max(initial=0, where=finite) or 1, out=cells)
 
 
-def _check_clusters(count: int, size: int) -> None:
-    """Refuse a number of clusters that `size` terms cannot form."""
-    if not 1 <= count <= size:
-        raise InputError(f"`clusters` cannot be {count}. Use 1 to {size}, the terms with scores.")
-
-
 def _cut_tree(tree: Floats, count: int) -> Ints:
     """Return exactly `count` groups even where distances tie, numbered as they first appear."""
     size = len(tree) + 1
@@ -369,3 +363,8 @@ def _cut_tree(tree: Floats, count: int) -> Ints:
         tops[merges[step]] = tops[size + step]
     numbers: dict[int, int] = {}
     return np.array([numbers.setdefault(top, len(numbers) + 1) for top in tops[:size].tolist()])
+
+
+def _check_clusters(count: int, size: int) -> None:
+    """Refuse a number of clusters that `size` terms cannot form."""
+    check_integer("clusters", count, 1, size, remedy=f"Use 1 to {size}, the terms with scores.")

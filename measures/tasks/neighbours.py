@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice, permutations
 from typing import Any
 
-from corpus_engine import InputError
+from corpus_engine.errors import InputError, check_integer
 from corpus_engine.sources import SourceLike
 from corpus_engine.units import OCCURRENCES
 from measures.batch import Measure
@@ -55,10 +55,9 @@ def neighbours(
     """
     if not isinstance(term, str):
         raise InputError(f"a term is a string, not {term!r}.")
-    if not 1 <= limit <= MAX_NEIGHBOURS:
-        raise InputError(f"`limit` cannot be {limit}. Use 1 to {MAX_NEIGHBOURS:,}.")
-    if min_hits is not None and min_hits < 1:
-        raise InputError(f"`min_hits` cannot be {min_hits}. Use 1 or more.")
+    check_integer("limit", limit, 1, MAX_NEIGHBOURS)
+    if min_hits is not None:
+        check_integer("min_hits", min_hits, 1)
     run = Run(measure or DEFAULT_MEASURE, source, unit, options)
     if len(run.measures) > 1:
         raise InputError("neighbours are ranked by one measure. Name one.")

@@ -5,7 +5,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from corpus_engine.errors import InputError
+from corpus_engine.errors import InputError, check_integer
 from corpus_engine.index.contexts import count_collocates
 from corpus_engine.index.ngrams import NGrams, list_ngrams
 from corpus_engine.index.reader import Index
@@ -36,7 +36,7 @@ def ngrams(
 
     The columns are `ngram`, `occurrences` and `documents`.
     """
-    _check_sizes(limit=limit)
+    check_integer("limit", limit)
     index = _open_index(source, OCCURRENCES)
     node = as_tree(pattern, index.token_rule)
     provenance = index.provenance() | {"pattern": spell(node, index.token_rule)}
@@ -153,7 +153,8 @@ def concordance_parts(
 ) -> Iterator[Table]:
     """Yield the rows of `concordance` a table at a time, so that there may be any number."""
     limit = (0 if sample else LIMIT) if limit is None else limit
-    _check_sizes(limit=limit, sample=sample)
+    check_integer("limit", limit)
+    check_integer("sample", sample)
     _check_window(window)
     if sort not in (None, *SORTS):
         raise InputError(f'"{sort}" is not an order for a concordance. Use left or right.')
@@ -184,7 +185,8 @@ def collocates(
 
     `joint` is a word's occurrences in those windows, and `hits` its occurrences in the corpus.
     """
-    _check_sizes(limit=limit, min_joint=min_joint)
+    check_integer("limit", limit)
+    check_integer("min_joint", min_joint)
     _check_window(window)
     if measure not in COLLOCATE_MEASURES:
         raise InputError(
@@ -223,14 +225,6 @@ def _open_index(source: SourceLike, unit: str | None) -> Index:
     return index.with_unit(unit) if unit else index
 
 
-def _check_sizes(**sizes: int) -> None:
-    """Raise unless each option is a whole number of 0 or more."""
-    for name, size in sizes.items():
-        if not isinstance(size, int | np.integer) or size < 0:
-            raise InputError(f"`{name}` must be a whole number that is not negative, not {size!r}")
-
-
 def _check_window(window: int) -> None:
     """Raise unless a window is from one token to the limit."""
-    if not isinstance(window, int | np.integer) or not 0 < window <= MOST_WINDOW:
-        raise InputError(f"`window` must be from 1 to {MOST_WINDOW:,} tokens, not {window!r}")
+    check_integer("window", window, 1, MOST_WINDOW, remedy=f"Use from 1 to {MOST_WINDOW:,} tokens.")

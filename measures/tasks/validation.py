@@ -5,6 +5,7 @@ import os
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 from itertools import chain, compress, product
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +97,7 @@ def validate(
     if method not in THRESHOLDS:
         raise InputError(f'"{method}" is not a method. Use {" or ".join(THRESHOLDS)}.')
     threshold = THRESHOLDS[method] if threshold is None else threshold
-    if not 0 <= threshold <= 1:
+    if not isinstance(threshold, Real) or not 0 <= threshold <= 1:
         raise InputError(f"`threshold` cannot be {threshold}. Use a number from 0 to 1.")
     if summary and reference is None:
         raise InputError("`summary` needs the true mappings. Name them with `reference`.")

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from corpus_engine import InputError
 from corpus_engine.analysis import TokenRule
+from corpus_engine.errors import InputError, check_integer
 from corpus_engine.outputs import writing
 from corpus_engine.paths import PathLike
 from corpus_engine.protocols import Progress, Source
@@ -45,7 +45,7 @@ from measures.evaluation.comparison.sources import (
     shared_rule,
     with_counts,
 )
-from measures.evaluation.correlation import RESAMPLES, check_seed
+from measures.evaluation.correlation import RESAMPLES
 from measures.experiments import experiment, note_rows
 from measures.results import Row, Table
 from measures.settings import Settings
@@ -109,8 +109,8 @@ class Comparison(Table):
     def section(self, name: str, limit: int | None = None) -> Table:
         """Return one table whole. `limit` shortens each group of a table that lists terms."""
         _check_section(name)
-        if limit is not None and limit < 0:
-            raise InputError(f"`limit` cannot be {limit}. Use 0 or more, or None for all.")
+        if limit is not None:
+            check_integer("limit", limit)
         return Table(self._analysis.rows(name, limit), None, self.provenance)
 
     def outliers(self, limit: int | None = 5) -> Table:
@@ -212,7 +212,7 @@ def compare(
         raise InputError("a comparison needs two sources or more, such as web1t and an index.")
     if section is not None:
         _check_section(section)
-    check_seed(seed)
+    check_integer("seed", seed)
     if not isinstance(measures, str | Measure | None):
         measures = list(measures)
     compared = _open_all(given, unit, encoding)

@@ -248,7 +248,7 @@ def _check_limits(keywords: list[str], context: str) -> None:
 def _pos_letter(pos: str | None) -> str | None:
     """Return WordNet's letter for a part of speech such as `noun` or `adj`, or refuse it."""
     for letter, name in POS_NAMES.items():
-        if pos and pos.lower() in (letter, name, name[:3]):
+        if str(pos).lower() in (letter, name, name[:3]):
             return letter
     if pos:
         raise InputError(f'"{pos}" is not a part of speech. Use {", ".join(POS_NAMES.values())}.')
