@@ -114,7 +114,7 @@ RULE_1 = TokenRule(version=1)
 VERSIONS = tuple(_TOKEN)
 
 
-def chosen_rule(rule: TokenRule | int, keep_case: bool, pretokenized: bool) -> TokenRule:
+def rule_for_options(rule: TokenRule | int, keep_case: bool, pretokenized: bool) -> TokenRule:
     """Return the rule that a build's options ask for, given a rule or its version."""
     rule = rule if isinstance(rule, TokenRule) else TokenRule(rule)
     rule = TokenRule(rule.version, rule.keep_case or keep_case, rule.pretokenized or pretokenized)

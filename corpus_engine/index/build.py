@@ -73,7 +73,7 @@ def build_in_folder(
     progress: Progress | None,
     command: str | None,
 ) -> OpenIndex:
-    """Index a corpus into a folder that has been `claimed`. `command` is noted in the manifest."""
+    """Index a corpus into a folder held by `claim_folder`. `command` is noted in the manifest."""
     store, jobs = Folder(folder.resolve()), jobs or executors.cores()
     tasks = _split_into_tasks(corpus, jobs)
     first = list(islice(tasks, 2))

@@ -28,7 +28,7 @@ def list_occurrences(index: OpenIndex, word: str, places: bool) -> kernels.Listi
     within = np.empty(entry["occurrences"] if places else 0, np.int64)
     listing = kernels.Listing(documents, ends, within, places)
     shards, cursors = index.layout(0).shards, index.dictionary.cursors(entries["addresses"])
-    with scratch.borrowed(index.most_tokens) as work:
+    with scratch.borrow(index.most_tokens) as work:
         size = kernels.list_occurrences(shards, len(shards), cursors, work.first, listing)
     within = within[: ends[size - 1] if size else 0]
     return kernels.Listing(documents[:size], ends[:size], within, places)
@@ -64,7 +64,7 @@ def count_contexts(index: OpenIndex, terms: Sequence[Term], window: int, sample:
         zeros, pending = np.zeros(FREQUENT + 1, np.int32), np.empty(kernels.PENDING, np.uint16)
         tallies = kernels.ContextTallies(zeros, len(zeros), pending, window)
         room = np.empty((2, step * FREQUENT), np.int32)
-        with scratch.borrowed(index.most_tokens) as work:
+        with scratch.borrow(index.most_tokens) as work:
             for at in numbers:
                 group = groups[at]
                 wanted = _term_forms(index, forms[group], totals[group], sample)

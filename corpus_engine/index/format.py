@@ -287,7 +287,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 @contextmanager
-def claimed(folder: Path, force: bool) -> Iterator[None]:
+def claim_folder(folder: Path, force: bool) -> Iterator[None]:
     """Hold a folder that is new, empty, an unfinished build, or an index to be replaced."""
     from filelock import FileLock, Timeout
 

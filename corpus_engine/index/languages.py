@@ -66,7 +66,7 @@ def recognise_language(index: OpenIndex) -> str | None:
     lists = {code: words.split() for code, words in _FUNCTION_WORDS.items()}
     english = _ENGLISH_WORDS.split()
     words = sorted({*english, *(word for each in lists.values() for word in each)})
-    found = index.counted(index.dictionary.find(words))["occurrences"] / index.tokens
+    found = index.recount(index.dictionary.find(words))["occurrences"] / index.tokens
     shares = dict(zip(words, found.tolist(), strict=True))
     sums = {code: sum(map(shares.__getitem__, each)) for code, each in lists.items()}
     best, english_share = max(sums, key=sums.__getitem__), sum(map(shares.__getitem__, english))

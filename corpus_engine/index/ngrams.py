@@ -48,11 +48,11 @@ class NGrams(NamedTuple):
 
     def texts(self) -> list[str]:
         """Spell the n-grams, with spaces between their words."""
-        vocabulary, places = self.spelled()
+        vocabulary, places = self.distinct_words()
         columns = (map(vocabulary.__getitem__, column) for column in places.T.tolist())
         return list(map(" ".join, zip(*columns, strict=True)))
 
-    def spelled(self) -> tuple[list[str], NDArray[Any]]:
+    def distinct_words(self) -> tuple[list[str], NDArray[Any]]:
         """Return the distinct words, and `words` as places in that list."""
         return _spell(self.dictionary, self.words)
 
@@ -67,7 +67,7 @@ def _spell(dictionary: TermDictionary, words: NDArray[Any]) -> tuple[list[str], 
         is_used = np.zeros(dictionary.words, bool)
         is_used[words] = True
         numbers, places = np.flatnonzero(is_used), (is_used.cumsum(dtype=np.int32) - 1)[words]
-    entries = dictionary.numbered(numbers.astype(np.int64))
+    entries = dictionary.entries_at(numbers.astype(np.int64))
     return dictionary.vocabulary(entries).words, places.reshape(words.shape)
 
 
@@ -120,7 +120,7 @@ def _from_dictionary(index: OpenIndex, slot: tree.Slot, limit: int) -> Rows:
         numbers = [words["number"][words["occurrences"] > 0]]
         numbers += [np.arange(first, last) for first, last in dictionary.spans(prefixes)]
         distinct = np.unique(np.concatenate(numbers)) if len(slot) > 1 else np.concatenate(numbers)
-        entries = index.counted(dictionary.numbered(distinct))
+        entries = index.recount(dictionary.entries_at(distinct))
     rows = _rows(entries["number"][:, None], entries["occurrences"], entries["documents"])
     return _commonest(rows, limit)
 

@@ -115,7 +115,7 @@ class OpenIndex:
         manifest = {"fingerprint": self.manifest["fingerprint"]} if is_stored else self.manifest
         return _unpickle, (self.store, manifest, bits)
 
-    def restricted(self, kept: Mask) -> "OpenIndex":
+    def subset(self, kept: Mask) -> "OpenIndex":
         """Return the slice of those documents that are also true in `kept`."""
         return OpenIndex(self._files, kept if self.kept is None else kept & self.kept)
 
@@ -190,7 +190,7 @@ class OpenIndex:
             self._derived[make] = make(self)
         return self._derived[make]
 
-    def counted(self, entries: Entries) -> Entries:
+    def recount(self, entries: Entries) -> Entries:
         """Return dictionary entries with their documents and occurrences in the slice."""
         if self.kept is None:
             return entries
@@ -214,7 +214,7 @@ class OpenIndex:
 
     def entries_in_range(self, first: int, last: int) -> Entries:
         """Return the entries, among a range of the dictionary's, of the words in the slice."""
-        entries = self.counted(self.dictionary.numbered(np.arange(first, last)))
+        entries = self.recount(self.dictionary.entries_at(np.arange(first, last)))
         return entries if self.kept is None else entries[entries["occurrences"] > 0]
 
     @property
@@ -293,7 +293,7 @@ class OpenIndex:
         """Return streams made from the postings, in temporary files that all slices share."""
         with self._files.making_streams:
             if not self._files.made_streams:
-                words = self.dictionary.numbered(np.arange(self.dictionary.words))
+                words = self.dictionary.entries_at(np.arange(self.dictionary.words))
                 numbers = np.argsort(-words["occurrences"], kind="stable").astype(np.int32)
                 make = partial(self._make_streams, numbers, words["addresses"][numbers])
                 made = dict(chain.from_iterable(self._map_shards(make)))
@@ -337,4 +337,4 @@ def _unpickle(store: Store, manifest: Manifest, bits: NDArray[np.uint8] | None) 
         index = OpenIndex.of(store, manifest)
     if bits is None:
         return index
-    return index.restricted(np.unpackbits(bits, count=index.documents).view(bool))
+    return index.subset(np.unpackbits(bits, count=index.documents).view(bool))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from corpus_engine.analysis import DEFAULT_RULE, TokenRule, chosen_rule
+from corpus_engine.analysis import DEFAULT_RULE, TokenRule, rule_for_options
 from corpus_engine.errors import InputError
 from corpus_engine.index import counting, languages
 from corpus_engine.index.contexts import count_contexts, list_occurrences
@@ -75,7 +75,7 @@ class Index(TextSource):
         from corpus_engine.corpus import read_documents
         from corpus_engine.index.build import ShardOptions, build_in_memory
 
-        options = ShardOptions(chosen_rule(token_rule, keep_case, pretokenized))
+        options = ShardOptions(rule_for_options(token_rule, keep_case, pretokenized))
         corpus = read_documents(texts, fields=fields)
         if language is not None:
             corpus = corpus._replace(language=languages.language_code(language))
@@ -104,7 +104,7 @@ class Index(TextSource):
         """Return the index of the documents that meet conditions such as `year=1900..1945`."""
         from corpus_engine.index.slices import select
 
-        contents = self.contents.restricted(select(self.contents, spec))
+        contents = self.contents.subset(select(self.contents, spec))
         if not contents.documents:
             raise InputError(f"no document of {self.name} meets all of {spec}. Widen the slice.")
         conditions = (*self._conditions, spec)
@@ -223,7 +223,7 @@ class Index(TextSource):
     def word_counts(self, words: Iterable[str]) -> Vocabulary:
         """Return the occurrences and documents of tokens, taken as they are spelled."""
         batch = as_batch(words)
-        entries = self.contents.counted(self.contents.dictionary.find(batch))
+        entries = self.contents.recount(self.contents.dictionary.find(batch))
         return Vocabulary(batch, entries["occurrences"], entries["documents"])
 
     def vocabulary(self, prefix: str = "") -> Vocabulary:

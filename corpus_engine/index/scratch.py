@@ -78,7 +78,7 @@ POOL = WorkspacePool(128 << 20)
 
 
 @contextmanager
-def borrowed(tokens: int) -> Iterator[Scratch]:
+def borrow(tokens: int) -> Iterator[Scratch]:
     """Lend scratch for one thread to work on shards of up to `tokens` tokens."""
     space = POOL.take(tokens)
     yield space.scratch

@@ -108,7 +108,7 @@ class TermDictionary:
         bounds = b"\n".join(b"%s\n%s\xff" % (start, start) for start in starts)
         return self._find(bounds, 2 * len(prefixes))["number"].reshape(-1, 2)
 
-    def numbered(self, numbers: I64) -> Entries:
+    def entries_at(self, numbers: I64) -> Entries:
         """Return the entries that have these numbers."""
         entries: Any = np.empty(len(numbers), _ENTRY)
         is_sorted = (numbers[1:] > numbers[:-1]).all()

@@ -173,7 +173,7 @@ def _add_scores(
     contents = index.contents
     if constant := words.pop(_CONSTANT, 0):
         scores += constant
-    entries = contents.counted(contents.dictionary.find(list(words)))
+    entries = contents.recount(contents.dictionary.find(list(words)))
     order = entries["documents"].argsort(kind="stable")
     counts = zip(words.values(), entries["documents"].tolist(), strict=True)
     weights = np.array(
@@ -187,7 +187,7 @@ def _add_scores(
     collection = kernels.Collection(shards, len(shards), *sizes)
     found = kernels.Candidates(contents.stored_documents(documents), scores)
     leaders = kernels.Candidates(np.empty(room, np.int64), np.empty(room))
-    with scratch.borrowed(contents.most_tokens) as work:
+    with scratch.borrow(contents.most_tokens) as work:
         contest = kernels.Contest(wanted, leaders, np.empty(room), work.first, work.second)
         count = kernels.add_bm25(collection, scored, found, len(scores), contest)
     return contents.slice_documents(found.documents[:count]), scores[:count]

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from corpus_engine.analysis import DEFAULT_RULE, TokenRule, chosen_rule
+from corpus_engine.analysis import DEFAULT_RULE, TokenRule, rule_for_options
 from corpus_engine.errors import InputError, SourceError, check_integer
-from corpus_engine.index.format import FORMAT_VERSION, claimed
+from corpus_engine.index.format import FORMAT_VERSION, claim_folder
 from corpus_engine.index.languages import language_code
 from corpus_engine.index.open_index import OpenIndex
 from corpus_engine.index.reader import Index
@@ -61,7 +61,7 @@ def build_index(
         raise InputError(f'"{engine}" is not an engine. Use one of: {", ".join(ENGINES)}.')
     if jobs is not None:
         check_integer("jobs", jobs, 1)
-    rule, folder = chosen_rule(token_rule, keep_case, pretokenized), _destination(name)
+    rule, folder = rule_for_options(token_rule, keep_case, pretokenized), _destination(name)
     language = None if language is None else language_code(language)
     if engine == "whoosh":
         from corpus_engine.whoosh import reference
@@ -73,7 +73,7 @@ def build_index(
         return reference.build(
             corpus, folder, text=text, force=force, progress=progress, rule=rule, language=language
         )
-    with claimed(folder, force):
+    with claim_folder(folder, force):
         corpus = read_corpus(inputs, **reading)
         corpus = corpus._replace(language=language or corpus.language)
         pinned = {about["revision"] for about in corpus.inputs if about.get("revision")}

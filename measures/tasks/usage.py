@@ -96,7 +96,7 @@ class LongList(Sequence[Row]):
         import pyarrow.compute as pc
 
         yield "\t".join(self.columns) + "\n"
-        vocabulary, places = self._found.spelled()
+        vocabulary, places = self._found.distinct_words()
         # Each word brings the character that precedes it, and the first its escape.
         first = pa.array(map(spreadsheet_text, vocabulary), pa.string())
         later = pa.array((f" {word}" for word in vocabulary), pa.string())
@@ -198,7 +198,7 @@ def collocates(
     node, contents = term_tree(term, index.token_rule), index.contents
     matches, tallies = count_collocates(contents, node, window)
     numbers = np.flatnonzero(tallies >= max(min_joint, 1))
-    entries = contents.counted(contents.dictionary.numbered(numbers))
+    entries = contents.recount(contents.dictionary.entries_at(numbers))
     joint, hits = np.array([tallies[numbers], entries["occurrences"]], np.float64)
     inside = int(tallies.sum())
     if measure == "log-dice":

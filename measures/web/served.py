@@ -91,7 +91,7 @@ class Served:
                 f"site: is not supported, as {source.name} has no sites. Remove it, or serve "
                 "an index built by this version from documents with URLs."
             )
-        contents = source.contents.restricted(_SiteMask(source).visit(conditions))
+        contents = source.contents.subset(_SiteMask(source).visit(conditions))
         if not contents.documents:
             raise NoSuchDocuments
         return Index(contents, source.name, source.unit)
