@@ -126,7 +126,7 @@ class TermDictionary:
     @cached_property
     def frequent(self) -> Entries:
         """The entries of the commonest words, by falling count and then by code point."""
-        return self.numbered(self.file.array("frequent", np.int64))
+        return self.entries_at(self.file.array("frequent", np.int64))
 
     def cursors(self, addresses: I64) -> dictionary.Cursors:
         """Return what a kernel needs to follow some words from shard to shard."""
