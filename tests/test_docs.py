@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from measures.cli import COMMANDS
 from tests.locations import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -82,3 +83,11 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("package", ["corpus_engine", "measures"])
+def test_the_map_names_every_module(package):
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    section = page.partition(f"## `{package}`")[2].partition("\n## ")[0]
+    modules = {path.stem for path in (ROOT / package).rglob("*.py") if path.stem[0] != "_"}
+    assert modules - set(re.findall(r"`(\w+)`", section)) - set(COMMANDS) == set()

@@ -40,13 +40,13 @@ def is_frequency_list(source: Source) -> bool:
     return behind_records(source.describe()).get("kind") == "frequency list"
 
 
-def lack_of_joint_counts(source: Source) -> str:
+def lack_of_joint_counts(source: Source, remedy: str = "Try npmi, or use an index.") -> str:
     """Return why a source cannot count terms together, to follow a measure's name, or "".
 
     A service that counts occurrences may still have them, as terms near each other.
     """
     if is_frequency_list(source):
-        return "counts terms together, which a frequency list cannot. Try npmi, or use an index."
+        return f"counts terms together, which a frequency list cannot. {remedy}"
     if source.unit == OCCURRENCES and source.counts_unions:
         return ONE_TOKEN
     return ""
@@ -54,7 +54,7 @@ def lack_of_joint_counts(source: Source) -> str:
 
 def require_joint_counts(source: Source, task: str) -> None:
     """Raise an error that names the task if a source cannot count terms together."""
-    if obstacle := lack_of_joint_counts(source):
+    if obstacle := lack_of_joint_counts(source, "Use an index."):
         raise InputError(f"{task} {obstacle}")
 
 
