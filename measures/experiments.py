@@ -83,7 +83,7 @@ def note_rows(parameter: str, rows: Any) -> None:
 
 
 def result_digest(table: Table) -> str:
-    """Return a SHA-256 of a result's cells, with each float comparable to nine digits."""
+    """Return a SHA-256 of a result's cells, with each float rounded to nine digits."""
     found = hashlib.sha256(repr(table.columns).encode())
     for name in table.columns:
         cells = (str(comparable(cell)) for cell in table.column(name))

@@ -76,22 +76,22 @@ def nwd_of_set(hits: Floats, h_all: Floats, total: float) -> Floats:
 
 
 def c_k(h_a: Floats, h_b: Floats, h_ab: Floats, total: float, *, k: float) -> Floats:
-    """The collocation family, of which k = 2 is `scp`."""
+    """The collocation family p(a,b)^k / (p(a) p(b)), of which k = 2 is `scp`."""
     return (h_ab / total) ** k / ((h_a / total) * (h_b / total))
 
 
 def log_c_k(ic_a: Floats, ic_b: Floats, ic_ab: Floats, *, k: float) -> Floats:
-    """The collocation family in bits: k = 1 is `pmi` and k = 2 is `log-scp`."""
+    """The base-2 logarithm of `c_k`: k = 1 is `pmi` and k = 2 is `log-scp`."""
     return ic_a + ic_b - k * ic_ab
 
 
 def c_k_cic(ic_al: Floats, ic_bl: Floats, ic_abl: Floats, *, k: float) -> Floats:
-    """The family in a subsumer's context: k = 1 is `pmi-cic` and k = 2 is `scp-cic`."""
+    """`log_c_k` in a subsumer's context: k = 1 is `pmi-cic` and k = 2 is `scp-cic`."""
     return log_c_k(ic_al, ic_bl, ic_abl, k=k)
 
 
 def g_k(h_a: Floats, h_b: Floats, h_c: Floats, h_abc: Floats, total: float, *, k: float) -> Floats:
-    """The collocation family for three terms."""
+    """The collocation family for three terms: p(a,b,c)^k / (p(a) p(b) p(c))."""
     return (h_abc / total) ** k / ((h_a / total) * (h_b / total) * (h_c / total))
 
 

@@ -112,7 +112,7 @@ class Counts:
         return equivalence_key(query, self.source.token_rule) if query and all(query) else ""
 
     def _expand_new_terms(self) -> None:
-        """Add to `_terms` those numbered since the last call, with their forms."""
+        """Look up the forms of the terms that were numbered since the last call, and keep them."""
         if len(self._terms) > len(self._numbers):
             return
         fresh = list(self._numbers)[len(self._terms) - 1 :]

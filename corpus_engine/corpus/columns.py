@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpus_engine.corpus import parts
-from corpus_engine.corpus.parts import Broken, Found, NotACorpus, Options, RawDocument
+from corpus_engine.corpus.parts import Broken, NotACorpus, Options, ParsedItem, RawDocument
 from corpus_engine.errors import InputError
 
 BETWEEN_COLUMNS = "\n\n"
@@ -94,7 +94,7 @@ def _missing_text_error(names: list[str], wanted: str, where: str) -> NotACorpus
 
 def documents_of_batch(
     batch: pa.RecordBatch, columns: ColumnChoice, where: Callable[[int], str]
-) -> Iterator[Found]:
+) -> Iterator[ParsedItem]:
     """Yield the documents in an Arrow batch. `where` names the place of one of its rows."""
     labels = (columns.id, columns.title, columns.url)
     found: dict[str | None, Any]
@@ -117,7 +117,7 @@ def documents_of_batch(
 
 def _documents_row_by_row(
     batch: pa.RecordBatch, columns: ColumnChoice, where: Callable[[int], str]
-) -> Iterator[Found]:
+) -> Iterator[ParsedItem]:
     """Yield the documents in a batch whose values Arrow cannot turn into valid text by itself."""
     for row in range(len(batch)):
         try:
@@ -128,7 +128,7 @@ def _documents_row_by_row(
 
 
 def _field_values(column: pa.Array) -> pa.Array | None:
-    """Return a column's values as `_field_bytes` spells them, or None if one cannot be a field."""
+    """Return a column's values as the UTF-8 that fields store, or None if one cannot be a field."""
     try:
         coded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
         values = [_field_bytes(value) for value in coded.dictionary.to_pylist()]
@@ -226,8 +226,8 @@ def _as_broken(where: str, error: Exception) -> Broken:
 
 
 def with_chosen_columns(
-    parse: Callable[[Any], Iterable[Found]], own: Sequence[str], name: str, options: Options
-) -> Callable[[Any], Iterable[Found]]:
+    parse: Callable[[Any], Iterable[ParsedItem]], own: Sequence[str], name: str, options: Options
+) -> Callable[[Any], Iterable[ParsedItem]]:
     """Wrap a parser so that it gives the text columns and the fields that the user asked for.
 
     `own` names the values in its records' `fields`, which it may leave out if `options.text_only`.
@@ -240,8 +240,11 @@ def with_chosen_columns(
 
 
 def _parse_chosen_columns(
-    parse: Callable[[Any], Iterable[Found]], names: list[str], columns: ColumnChoice, chunk: Any
-) -> Iterator[Found]:
+    parse: Callable[[Any], Iterable[ParsedItem]],
+    names: list[str],
+    columns: ColumnChoice,
+    chunk: Any,
+) -> Iterator[ParsedItem]:
     """Parse a chunk, and rebuild each document's text and fields from the chosen columns."""
     for item in parse(chunk):
         if type(item) is RawDocument:

@@ -15,7 +15,15 @@ import xxhash
 
 from corpus_engine.corpus import formats, parts
 from corpus_engine.corpus.formats.columnar import parquet_size
-from corpus_engine.corpus.parts import Broken, Corpus, Found, NotACorpus, Options, Part, RawDocument
+from corpus_engine.corpus.parts import (
+    Broken,
+    Corpus,
+    NotACorpus,
+    Options,
+    ParsedItem,
+    Part,
+    RawDocument,
+)
 from corpus_engine.corpus.streams import (
     EXPANSION,
     HEAD_BYTES,
@@ -287,8 +295,8 @@ def _shared_part(files: list[_KnownFile], size: int, options: Options) -> Part:
     return parts.make_part(find, size, xxhash.xxh3_128_hexdigest(listing), options)
 
 
-def _read_small_files(listing: bytes, options: Options) -> Iterator[Found]:
-    """Yield the documents of the files that `_shared_part` has listed."""
+def _read_small_files(listing: bytes, options: Options) -> Iterator[ParsedItem]:
+    """Yield the documents of several small files that share one part."""
     is_usual = options.encoding in (None, "utf-8") and options.text_only
     for kind, name, id_, path, size, modified, superseded in marshal.loads(listing):
         if is_usual and kind == "text" and size < HEAD_BYTES and (text := _plain_text(path, size)):

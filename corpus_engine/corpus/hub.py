@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from corpus_engine.corpus.files import FileReader
 from corpus_engine.corpus.formats import format_by_name, read_stream
 from corpus_engine.corpus.formats.columnar import parquet_documents
-from corpus_engine.corpus.parts import Corpus, Found, Options, Part, in_memory_parts
+from corpus_engine.corpus.parts import Corpus, Options, ParsedItem, Part, in_memory_parts
 from corpus_engine.corpus.python_objects import documents_in
 from corpus_engine.corpus.streams import InputFile, open_stream
 from corpus_engine.errors import HitcountError, InputError, SourceError
@@ -209,7 +209,7 @@ def _hub_error(name: str, causes: list[BaseException]) -> HitcountError:
     )
 
 
-def _explain_failure(name: str, found: Iterator[Found]) -> Iterator[Found]:
+def _explain_failure(name: str, found: Iterator[ParsedItem]) -> Iterator[ParsedItem]:
     """Yield a streamed data set's documents, with a clear error if the download fails."""
     try:
         yield from found

@@ -103,12 +103,12 @@ class RawDocument(NamedTuple):
     """The values of `Options.fields`, or else of the columns that the format has of its own."""
 
 
-Found: TypeAlias = pa.RecordBatch | RawDocument | Broken | Skipped
+ParsedItem: TypeAlias = pa.RecordBatch | RawDocument | Broken | Skipped
 """What a parser yields: documents, singly or in a batch, and the records that it cannot read."""
 
 
 def make_part(
-    find: Callable[[], Iterable[Found]], size: int, key: object, options: Options
+    find: Callable[[], Iterable[ParsedItem]], size: int, key: object, options: Options
 ) -> Part:
     """Return a part that reads what `find` yields.
 
@@ -118,7 +118,7 @@ def make_part(
     return Part(partial(_read_part, find, options), size, digest)
 
 
-def in_memory_parts(found: Iterable[Found], options: Options) -> Iterator[Part]:
+def in_memory_parts(found: Iterable[ParsedItem], options: Options) -> Iterator[Part]:
     """Yield parts that hold their documents, for inputs that only this process can read."""
     for item in _gather_batches(found, options):
         if isinstance(item, Skipped):
@@ -131,8 +131,8 @@ def in_memory_parts(found: Iterable[Found], options: Options) -> Iterator[Part]:
             yield make_part(find, data.size, xxhash.xxh3_128_hexdigest(data), options)
 
 
-def _deserialize_batch(data: pa.Buffer, schema: pa.Schema) -> list[Found]:
-    """Return a list of the one batch that was serialized as `data`."""
+def _deserialize_batch(data: pa.Buffer, schema: pa.Schema) -> list[ParsedItem]:
+    """Return the Arrow batch that was serialized as `data`, in a list, as a parser must."""
     return [pa.ipc.read_record_batch(data, schema)]
 
 
@@ -145,12 +145,14 @@ def _halve_to_fit(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
         yield batch
 
 
-def _read_part(find: Callable[[], Iterable[Found]], options: Options) -> Iterator[Any]:
+def _read_part(find: Callable[[], Iterable[ParsedItem]], options: Options) -> Iterator[Any]:
     """Call `find`, and gather the documents that it yields into batches."""
     return _gather_batches(find(), options)
 
 
-def _gather_batches(found: Iterable[Found], options: Options) -> Iterator[pa.RecordBatch | Skipped]:
+def _gather_batches(
+    found: Iterable[ParsedItem], options: Options
+) -> Iterator[pa.RecordBatch | Skipped]:
     """Gather documents into batches, in order, and raise or skip at each broken record."""
     schema = schema_with(options.fields)
     records: list[RawDocument] = []

@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 import pyarrow as pa
 
 from corpus_engine.corpus.columns import choose_columns, document_of_record, documents_of_batch
-from corpus_engine.corpus.parts import Corpus, Found, Options, in_memory_parts
+from corpus_engine.corpus.parts import Corpus, Options, ParsedItem, in_memory_parts
 from corpus_engine.errors import InputError
 
 _DATASET_ROWS = 1000
@@ -47,7 +47,7 @@ def read_objects(documents: Any, options: Options) -> Corpus:
     return Corpus(parts, None, [about], [])
 
 
-def documents_in(documents: Any, options: Options, name: str) -> Iterator[Found]:
+def documents_in(documents: Any, options: Options, name: str) -> Iterator[ParsedItem]:
     """Return the documents in any collection from Python. `name` is what messages call it."""
     if _is_instance(documents, "datasets", "DatasetDict", "IterableDatasetDict"):
         raise InputError(f"{name} has splits ({', '.join(documents)}). Pass one of them.")
@@ -77,7 +77,7 @@ def documents_in(documents: Any, options: Options, name: str) -> Iterator[Found]
     return _documents_in_records(iter(documents), options, name)
 
 
-def _documents_in_frame(frame: Any, options: Options, name: str) -> Iterator[Found]:
+def _documents_in_frame(frame: Any, options: Options, name: str) -> Iterator[ParsedItem]:
     """Return the documents in a pandas DataFrame."""
     frame = frame[choose_columns(frame.columns, options, name).names]
     try:
@@ -89,7 +89,9 @@ def _documents_in_frame(frame: Any, options: Options, name: str) -> Iterator[Fou
         return _documents_in_records(iter(frame.to_dict("records")), options, name)
 
 
-def _documents_in_records(records: Iterator[Any], options: Options, name: str) -> Iterator[Found]:
+def _documents_in_records(
+    records: Iterator[Any], options: Options, name: str
+) -> Iterator[ParsedItem]:
     """Yield a document for each string or mapping."""
     keys: dict[object, None] = {}
     for number, record in enumerate(records):
@@ -101,7 +103,9 @@ def _documents_in_records(records: Iterator[Any], options: Options, name: str) -
         choose_columns(keys, Options(options.text_columns), name)
 
 
-def _documents_in_tables(tables: Iterable[Any], options: Options, name: str) -> Iterator[Found]:
+def _documents_in_tables(
+    tables: Iterable[Any], options: Options, name: str
+) -> Iterator[ParsedItem]:
     """Yield the documents in Arrow tables or record batches."""
     first = 0
     for table in tables:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from corpus_engine.corpus.files import FileReader, common_language
 from corpus_engine.corpus.formats import FORMATS
 from corpus_engine.corpus.hub import is_named, read_named
-from corpus_engine.corpus.parts import SCHEMA, Corpus, Found, Options, Part, in_memory_parts
+from corpus_engine.corpus.parts import SCHEMA, Corpus, Options, ParsedItem, Part, in_memory_parts
 from corpus_engine.corpus.python_objects import is_table, read_objects
 from corpus_engine.corpus.streams import STANDARD_INPUT, InputFile
 from corpus_engine.decoding import encoding_name
@@ -211,7 +211,7 @@ def _check_fields(parts: Iterable[Part], fields: tuple[str, ...]) -> Iterator[Pa
         raise InputError(f'no document has a value for the field "{name}". Check `fields`.')
 
 
-def _first_documents(parts: Iterable[Part], limit: int) -> Iterator[Found]:
+def _first_documents(parts: Iterable[Part], limit: int) -> Iterator[ParsedItem]:
     """Read the parts, and yield their batches until `limit` documents have been given."""
     for part in parts:
         for found in part.read():

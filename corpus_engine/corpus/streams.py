@@ -20,7 +20,7 @@ import xxhash
 
 from corpus_engine import decoding
 from corpus_engine.corpus import parts
-from corpus_engine.corpus.parts import Broken, Found, Options, Part
+from corpus_engine.corpus.parts import Broken, Options, ParsedItem, Part
 from corpus_engine.decoding import DamagedStream, decode, encoding_advice
 from corpus_engine.errors import InputError
 
@@ -181,7 +181,7 @@ class Chunk:
         return self.broken(offset, encoding_advice(self.options.encoding))
 
 
-Parser = Callable[[Chunk], Iterable[Found]]
+Parser = Callable[[Chunk], Iterable[ParsedItem]]
 """Yields the documents in a chunk. It is sent to the workers, so it must be picklable."""
 Cutter = Callable[[bytes], int]
 """Given bytes that start with a record, says where a later one starts, or 0 if none does yet."""
@@ -248,7 +248,7 @@ def range_part(file: InputFile, options: Options, parse: Parser, start: int, end
 
 def _parse_range(
     file: InputFile, options: Options, parse: Parser, start: int, end: int
-) -> Iterable[Found]:
+) -> Iterable[ParsedItem]:
     """Read the bytes from `start` to `end` of a plain file, and parse them as one chunk."""
     with file.checked_path().open("rb") as handle:
         handle.seek(start)

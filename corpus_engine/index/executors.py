@@ -169,7 +169,7 @@ def processes(count: int) -> Iterator[Workers]:
 
 
 def _start_workers(executor: Any) -> None:
-    """Start the workers, holding Ctrl-C back from them until `_set_up_worker` has run."""
+    """Start the workers, holding Ctrl-C back from them until they are set up to ignore it."""
     if sys.platform != "win32":
         from multiprocessing import resource_tracker
 

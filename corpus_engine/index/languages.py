@@ -109,7 +109,7 @@ def stemmed_forms(index: OpenIndex, words: Sequence[str], language: str) -> list
 
 
 def _no_stems_yet(_: OpenIndex) -> dict[tuple[str, str], dict[str, list[str]]]:
-    """Return an index's empty cache of `_words_by_stem`, for each language and first letter."""
+    """Return an index's empty cache of words by stem, for each language and first letter."""
     return {}
 
 

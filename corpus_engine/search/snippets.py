@@ -168,7 +168,7 @@ def token_edges(text: bytes, rule: TokenRule) -> I32:
 
 @cache
 def _character_classes(rule: TokenRule) -> U8:
-    """Return the memo of `_class_of` for each character. The last is for all beyond the BMP."""
+    """Return a cache of each character's class. Its last entry is for all beyond the BMP."""
     return np.full(kernels.CLASSES + 1, kernels.UNKNOWN, np.uint8)
 
 

@@ -150,7 +150,10 @@ class _PostingsMatcher(LeafMatcher):
 
 
 class _Reader(IndexReader):
-    """Whoosh's `IndexReader` over our index. Any field but the text has no terms."""
+    """Whoosh's `IndexReader` over our index. Any field but the text has no terms.
+
+    Whoosh documents its methods. Those on deletions and term vectors say that there are none.
+    """
 
     def __init__(self, index: Viewable, schema: Schema) -> None:
         self.index, self.schema = index, schema

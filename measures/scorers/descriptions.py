@@ -204,7 +204,7 @@ class WordColumns(dict[str, int]):
     """
 
     def __init__(self, rule: TokenRule, language: str, ranks: Mapping[str, int]) -> None:
-        """`ranks` has the corpus's frequent words in order, each with its rank from 0."""
+        """Start from `ranks`: the corpus's frequent words in order, each with its rank from 0."""
         self.rule, self.ranks, self.words = rule, ranks, list(ranks)
         self._stem = stemmer(language) or list
         self._stems = np.empty(0, np.int32)

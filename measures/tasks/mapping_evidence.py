@@ -312,7 +312,7 @@ class _BagMatcher:
         return left, right
 
     def _likenesses(self, a: Ints, b: Ints) -> Floats:
-        """Return `_likeness` for pairs of word numbers, calling it only where it may not be 0."""
+        """Return how alike each pair of numbered words is, skipping the pairs that must be 0."""
         hashes, starts = np.array(self._hashes), np.array(self._starts)
         near = self._linked[hashes[a] ^ hashes[b]] | (starts[a] == starts[b])
         # RapidFuzz's ratio is never below difflib's, and is far quicker.
@@ -476,7 +476,11 @@ class Examiner:
         return np.array([self._rivals.get((own, term), (1.0, 0.0)) for term in terms])
 
     def _find_rivals(self, terms: list[MappedTerm], own: _LabelIndex, other: _LabelIndex) -> Floats:
-        """Search the other ontology, and return the two figures of `_rivals_of` as two rows."""
+        """Search the other ontology for each term, and return two rows with a column for each.
+
+        The first is how alike the closest label is. The second is how well the neighbours of the
+        best homonym fit, and 0 if there are no homonyms.
+        """
         term_words = [own.words_of_term(term.concepts, term.label) for term in terms]
         searches = [
             (at, w) for at, each in enumerate(term_words) for w in each.labels[:_MAX_SEARCHES]

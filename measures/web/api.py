@@ -47,7 +47,7 @@ def info(served: Serving) -> Any:
         "searchable": served.is_searchable,
         "positions": isinstance(source, Index),
         "text": isinstance(source, Index) and source.has_text,
-        "units": served.usual_units(),
+        "units": served.offered_units(),
         "fields": source.fields,
         "measures": table,
     }

@@ -59,8 +59,8 @@ class Served:
         except SourceError as error:
             raise InputError(str(error)) from error
 
-    def usual_units(self) -> list[str]:
-        """Return the usual units that the source can count, its own first."""
+    def offered_units(self) -> list[str]:
+        """Return the source's unit, then documents, passages and tokens if it can count them."""
         found = [self.source.unit]
         for unit in (DOCUMENT, "passage:50", "passage:10", OCCURRENCES):
             with suppress(SourceError):

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from corpus_engine.corpus import parts
 from corpus_engine.corpus.columns import ColumnChoice, choose_columns, documents_of_batch
-from corpus_engine.corpus.parts import Broken, Found, Options, Part, in_memory_parts, make_part
+from corpus_engine.corpus.parts import Broken, Options, ParsedItem, Part, in_memory_parts, make_part
 from corpus_engine.corpus.streams import InputFile, Stream
 from corpus_engine.decoding import DamagedStream, as_file
 
@@ -62,7 +62,7 @@ def parquet_size(file: InputFile, options: Options) -> int:
         return 0
 
 
-def _read_copy(stream: Stream, options: Options) -> Iterator[Found]:
+def _read_copy(stream: Stream, options: Options) -> Iterator[ParsedItem]:
     """Yield the documents of a piped or compressed Parquet file, from a copy that can seek."""
     with tempfile.TemporaryFile() as copy:
         try:
@@ -73,7 +73,7 @@ def _read_copy(stream: Stream, options: Options) -> Iterator[Found]:
             yield from parquet_documents(copy, stream.file, options)
 
 
-def parquet_documents(handle: Any, file: InputFile, options: Options) -> Iterator[Found]:
+def parquet_documents(handle: Any, file: InputFile, options: Options) -> Iterator[ParsedItem]:
     """Return the documents of an open Parquet file, of which only what they need is read."""
     try:
         parquet = _open_parquet(handle)
@@ -130,7 +130,7 @@ def _parquet_parts(
 
 def _open_and_read_groups(
     file: InputFile, columns: ColumnChoice, groups: list[_RowGroup]
-) -> Iterator[Found]:
+) -> Iterator[ParsedItem]:
     """Open a Parquet file, and yield the documents of some of its row groups."""
     with _open_parquet(file.checked_path()) as parquet:
         yield from _read_groups(parquet, file, columns, groups)
@@ -138,7 +138,7 @@ def _open_and_read_groups(
 
 def _read_groups(
     parquet: Any, file: InputFile, columns: ColumnChoice, groups: list[_RowGroup]
-) -> Iterator[Found]:
+) -> Iterator[ParsedItem]:
     """Yield the documents of some row groups, and a `Broken` record for each damaged one."""
     for number, rows, size in groups:
         step = min(max(len(rows) * parts.PART_BYTES // max(size, 1), 1), _MOST_BATCH_ROWS)
@@ -164,7 +164,7 @@ def read_arrow(stream: Stream, options: Options) -> Iterator[Part]:
     return in_memory_parts(_read_batches(table, file, columns), options)
 
 
-def _read_batches(table: Any, file: InputFile, columns: ColumnChoice) -> Iterator[Found]:
+def _read_batches(table: Any, file: InputFile, columns: ColumnChoice) -> Iterator[ParsedItem]:
     """Yield the documents of an Arrow stream, and then a `Broken` record if it is damaged."""
     first = 0
     try:

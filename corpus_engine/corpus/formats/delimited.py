@@ -21,7 +21,7 @@ from corpus_engine.corpus.columns import (
     document_of_record,
     documents_of_batch,
 )
-from corpus_engine.corpus.parts import Found, NotACorpus, Options, Part, offsets_of
+from corpus_engine.corpus.parts import NotACorpus, Options, ParsedItem, Part, offsets_of
 from corpus_engine.corpus.streams import Chunk, Stream, chunk_parts, is_utf8
 from corpus_engine.tabular.cells import (
     QUOTED_CELL,
@@ -118,7 +118,7 @@ def _text_column_advice(names: list[str], rows: list[RawRow], has_header: bool) 
     return f"{advice} It starts: {' '.join(shown_row(row.cells) for row in rows[:2])}"
 
 
-def _parse_rows(layout: _Layout, chunk: Chunk) -> Iterator[Found]:
+def _parse_rows(layout: _Layout, chunk: Chunk) -> Iterator[ParsedItem]:
     """Yield a chunk's documents, by Arrow if it can be trusted with them."""
     is_valid = is_utf8(chunk.data)
     table = _parse_at_once(layout, chunk.data) if is_valid else None
@@ -176,7 +176,7 @@ def _parse_with_arrow(layout: _Layout, data: bytes, quote: str | bool) -> pa.Tab
         return None
 
 
-def _parse_row_by_row(layout: _Layout, chunk: Chunk, is_valid: bool) -> Iterator[Found]:
+def _parse_row_by_row(layout: _Layout, chunk: Chunk, is_valid: bool) -> Iterator[ParsedItem]:
     """Yield a document for each row, or its fault. `is_valid` says that all of it is UTF-8."""
     width, needed = len(layout.names), 1 + max(map(layout.names.index, layout.columns.texts))
     data = re.sub(rb"\r(?!\n)", b"\n", chunk.data)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from corpus_engine.corpus.columns import choose_columns, document_of_record, documents_of_batch
 from corpus_engine.corpus.formats import names_text_columns
-from corpus_engine.corpus.parts import Broken, Found, NotACorpus, Options, Part
+from corpus_engine.corpus.parts import Broken, NotACorpus, Options, ParsedItem, Part
 from corpus_engine.corpus.streams import Boundary, Chunk, Stream, chunk_parts, is_utf8
 
 LEAST_BYTES_FOR_ARROW = 1 << 14
@@ -60,13 +60,13 @@ def check_json_columns(stream: Stream, options: Options) -> None:
         choose_columns(first, Options(options.text_columns), stream.file.name)
 
 
-def parse_json_lines(chunk: Chunk) -> Iterator[Found]:
+def parse_json_lines(chunk: Chunk) -> Iterator[ParsedItem]:
     """Return the documents in a chunk of JSON Lines."""
     found = _parse_with_arrow(chunk, chunk.data, multiline=False)
     return found or _parse_one_by_one(chunk, chunk.pieces(b"\n"))
 
 
-def _parse_array(in_array: bool, chunk: Chunk) -> Iterator[Found]:
+def _parse_array(in_array: bool, chunk: Chunk) -> Iterator[ParsedItem]:
     """Yield the documents in a chunk of a JSON array, or of values that follow one another."""
     data = chunk.data.rstrip()
     places, depths = _nesting_depths(data)
@@ -83,7 +83,7 @@ def _parse_array(in_array: bool, chunk: Chunk) -> Iterator[Found]:
         yield chunk.broken(len(data), "the array does not end with ], so the file is cut off")
 
 
-def _parse_with_arrow(chunk: Chunk, data: bytes, *, multiline: bool) -> Iterator[Found] | None:
+def _parse_with_arrow(chunk: Chunk, data: bytes, *, multiline: bool) -> Iterator[ParsedItem] | None:
     """Return the documents as Arrow parses them, or None if they need reading one by one."""
     first = len(data) > LEAST_BYTES_FOR_ARROW and _first_record(data[:_LONGEST_FIRST_RECORD])
     if not isinstance(first, dict) or not is_utf8(chunk.data):
@@ -113,7 +113,7 @@ def _parse_with_arrow(chunk: Chunk, data: bytes, *, multiline: bool) -> Iterator
     return documents_of_batch(batch, columns, lambda row: chunk.where(0))
 
 
-def _parse_one_by_one(chunk: Chunk, pieces: Iterator[tuple[int, bytes]]) -> Iterator[Found]:
+def _parse_one_by_one(chunk: Chunk, pieces: Iterator[tuple[int, bytes]]) -> Iterator[ParsedItem]:
     """Parse each piece of a chunk, given with its offset, as one record."""
     decode = json.JSONDecoder(strict=False).decode
     records = [(offset, piece) for offset, piece in pieces if piece.strip()]
@@ -135,7 +135,7 @@ def _parse_one_by_one(chunk: Chunk, pieces: Iterator[tuple[int, bytes]]) -> Iter
             yield chunk.broken(offset, _WRAPPER_PROBLEM) if is_wrapper else found
 
 
-def _holds_documents(record: Any, found: Found) -> bool:
+def _holds_documents(record: Any, found: ParsedItem) -> bool:
     """Return whether a record wraps the corpus, as {"data": [...]} or column by column."""
     values = record.values() if isinstance(record, dict) else ()
     nested = [isinstance(value, list | dict) for value in values]

@@ -15,7 +15,7 @@ from corpus_engine.corpus.columns import with_chosen_columns
 from corpus_engine.corpus.formats import suffix
 from corpus_engine.corpus.formats.json_records import check_json_columns, parse_json_lines
 from corpus_engine.corpus.formats.wikitext import without_tags
-from corpus_engine.corpus.parts import Found, NotACorpus, Options, Part, RawDocument
+from corpus_engine.corpus.parts import NotACorpus, Options, ParsedItem, Part, RawDocument
 from corpus_engine.corpus.streams import (
     Boundary,
     Chunk,
@@ -67,7 +67,7 @@ def _file_and_folder(file: InputFile) -> tuple[bytes, bytes]:
     return stem.encode("utf-8", "replace"), folder.encode("utf-8", "replace")
 
 
-def _parse_whole_file(chunk: Chunk) -> Iterator[Found]:
+def _parse_whole_file(chunk: Chunk) -> Iterator[ParsedItem]:
     """Yield the chunk as one document, whose id is the file's."""
     try:
         if not is_utf8(chunk.data):
@@ -85,7 +85,7 @@ def read_lines(stream: Stream, options: Options) -> Iterator[Part]:
     return chunk_parts(stream, options, parse, Boundary(b"\n"))
 
 
-def _parse_lines(chunk: Chunk) -> Iterator[Found]:
+def _parse_lines(chunk: Chunk) -> Iterator[ParsedItem]:
     """Yield a document for each line of a chunk."""
     fields = _file_and_folder(chunk.file) if chunk.options.fields else ()
     if fields or not is_utf8(chunk.data):
@@ -124,7 +124,7 @@ def read_wet(stream: Stream, options: Options) -> Iterator[Part]:
     return chunk_parts(stream, options, parse, boundary)
 
 
-def _parse_wet(chunk: Chunk) -> Iterator[Found]:
+def _parse_wet(chunk: Chunk) -> Iterator[ParsedItem]:
     """Yield a document for each `conversion` record in a chunk of a WET file."""
     data, at, is_valid = chunk.data, 0, is_utf8(chunk.data)
     has_fields = not chunk.options.text_only
@@ -185,7 +185,7 @@ def _strip_tags(text: bytes) -> bytes:
     return without_tags(text.decode()).encode() if ord("<") in text else text
 
 
-def _parse_doc_blocks(chunk: Chunk) -> Iterator[Found]:
+def _parse_doc_blocks(chunk: Chunk) -> Iterator[ParsedItem]:
     """Yield a document for each of wikiextractor's `<doc>` blocks in a chunk."""
     is_valid = is_utf8(chunk.data)
     *blocks, (last, rest) = chunk.pieces(_DOC_END)
@@ -209,13 +209,13 @@ def _parse_doc_blocks(chunk: Chunk) -> Iterator[Found]:
         yield _unended_doc(chunk, last, rest)
 
 
-def _unended_doc(chunk: Chunk, offset: int, block: bytes) -> Found:
+def _unended_doc(chunk: Chunk, offset: int, block: bytes) -> ParsedItem:
     """Return a `Broken` record for a block that lacks its `<doc>` or its `</doc>`."""
     start = offset + len(block) - len(block.lstrip())
     return chunk.broken(start, "the record does not start with <doc> or does not end with </doc>")
 
 
-def _parse_json_docs(chunk: Chunk) -> Iterator[Found]:
+def _parse_json_docs(chunk: Chunk) -> Iterator[ParsedItem]:
     """Yield the documents in wikiextractor's JSON Lines, without entities and tags."""
     data = _unescape_entities(chunk.data, _ESCAPED | {b"&quot;": rb"\""})
     for found in parse_json_lines(replace(chunk, data=data)):
@@ -228,7 +228,7 @@ def _parse_json_docs(chunk: Chunk) -> Iterator[Found]:
 
 
 def _strip_tags_in_batch(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Return a batch with `_strip_tags` applied to each of its texts."""
+    """Return a batch with the leftover HTML tags taken out of each text."""
     offsets = parts.offsets_of(batch["text"])
     data = batch["text"].buffers()[-1] or b""
     brackets = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("<"))
@@ -278,7 +278,7 @@ def _parse_comment(line: str) -> tuple[str, str]:
     return name.strip().removeprefix("meta::").replace("newdoc_", "newdoc "), value.strip()
 
 
-def _parse_conllu(has_documents: bool, names: list[str], chunk: Chunk) -> Iterator[Found]:
+def _parse_conllu(has_documents: bool, names: list[str], chunk: Chunk) -> Iterator[ParsedItem]:
     """Yield the documents in a chunk of a treebank, with the comments in `names` as fields.
 
     Unless the file `has_documents`, each sentence is one.

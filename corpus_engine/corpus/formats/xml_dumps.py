@@ -18,7 +18,7 @@ from lxml import etree
 from corpus_engine.corpus import streams
 from corpus_engine.corpus.columns import BETWEEN_COLUMNS, with_chosen_columns
 from corpus_engine.corpus.formats.wikitext import WikiLanguage, visible_text, wiki_language
-from corpus_engine.corpus.parts import Broken, Found, Options, Part, RawDocument
+from corpus_engine.corpus.parts import Broken, Options, ParsedItem, Part, RawDocument
 from corpus_engine.corpus.streams import Boundary, Chunk, InputFile, Parser, Stream
 from corpus_engine.decoding import DamagedStream, decompress, read_blocks
 
@@ -125,7 +125,7 @@ def _read_site_info(head: bytes) -> _WikiSite:
     )
 
 
-def _parse_pages(site: _WikiSite, chunk: Chunk) -> Iterator[Found]:
+def _parse_pages(site: _WikiSite, chunk: Chunk) -> Iterator[ParsedItem]:
     """Yield a document for each article in a chunk of a MediaWiki dump."""
     for element in _record_elements(chunk, "mediawiki", "page"):
         if isinstance(element, Broken):
@@ -188,7 +188,7 @@ class _StreamChunk(Chunk):
         return f"{self.file.name}, line {line} of the stream at byte {self.start:,}"
 
 
-def _parse_streams(parse: Parser, chunk: Chunk) -> Iterator[Found]:
+def _parse_streams(parse: Parser, chunk: Chunk) -> Iterator[ParsedItem]:
     """Decompress and parse each bzip2 stream in a range of a multistream dump."""
     mark = _NEXT_STREAM.opening
     for offset, packed in list(chunk.pieces(mark))[1:]:
@@ -330,7 +330,7 @@ def _without_superseded(chunk: Chunk) -> Chunk:
     return replace(chunk, data=b"".join([*kept, chunk.data[at:]])) if at else chunk
 
 
-def _parse_citations(chunk: Chunk) -> Iterator[Found]:
+def _parse_citations(chunk: Chunk) -> Iterator[ParsedItem]:
     """Yield a document for each PubMed citation in a chunk that is not superseded."""
     chunk, text_only = _without_superseded(chunk), chunk.options.text_only
     between = BETWEEN_COLUMNS.encode()

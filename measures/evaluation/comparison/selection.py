@@ -88,7 +88,7 @@ class Selector:
         return self._distinct_terms(phrases, origin, facts)
 
     def default(self, *, wants_scores: bool) -> Selection:
-        """Select what the tables hold, or else the corpora's vocabularies or the usual pairs."""
+        """Select what the tables hold, or else the corpora's vocabularies or a benchmark."""
         usual = load_benchmark(_USUAL_PAIRS)
         if self._score_tables:
             keys, first = set(map(pair_key, usual.pairs)), self._score_tables[0]

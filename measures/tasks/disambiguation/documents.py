@@ -196,7 +196,7 @@ def _split_text(text: str, knowledge: Knowledge) -> Iterator[TextWord]:
 
 
 def _place_target(target: TextWord, words: list[TextWord], knowledge: Knowledge) -> bool:
-    """Put the target in the place of its first occurrence, and return whether it has one."""
+    """Put the target in `words` where any form of it first stands. Return whether one does."""
     spellings = {target.lemma.lower(), knowledge.folded(target.text).lower()}
     if knowledge.is_english:
         forms = knowledge.ontology.morphology.inflected_forms(target.lemma, target.pos)

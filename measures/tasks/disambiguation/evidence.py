@@ -289,7 +289,10 @@ class _Overlaps:
 
 @lru_cache(maxsize=4)
 def _background(ontology: Ontology, rule: TokenRule) -> tuple[dict[str, float], float]:
-    """Return `_mean_description`. A wordnet's takes a third of a second, so it is kept on disk."""
+    """Return the mean description of an ordinary word, from the disk cache if it is a wordnet's.
+
+    Computing a wordnet's takes a third of a second.
+    """
     if not ontology.is_wordnet:
         return _mean_description(ontology, rule)
     key = repr((ontology.checksum, ontology.language, rule, _DESCRIPTION, __version__))
