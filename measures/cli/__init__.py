@@ -70,7 +70,9 @@ class _ArgumentParser(argparse.ArgumentParser):
 
 
 def program() -> int:
-    """Run `main` as a whole process, with less garbage collection to speed its start and exit."""
+    """Run `main` as a whole process, tuned for a quick start and exit."""
+    # Otherwise importing NumPy leaves threads spinning on every core for about 0.1 s.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     gc.set_threshold(200_000)
     status = main()
     gc.freeze()
