@@ -42,7 +42,7 @@ MOST_TASK_BYTES = 128_000_000
 _FEWEST_TASKS = 4
 # Arrow reads these formats without the GIL. So a few threads do as well as processes, which take a
 # third of a second to start.
-_READ_BY_ARROW = {"parquet", "arrow"}
+_READ_BY_ARROW = {"parquet", "arrow", "jsonl"}
 _MOST_THREADS = 4
 
 
