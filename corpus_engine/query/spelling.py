@@ -27,7 +27,7 @@ from corpus_engine.query.tree import (
     join,
 )
 
-_MANY = 5000
+MANY_QUERIES = 5000
 """Fewer queries are spelled sooner one by one than the kernels can be loaded."""
 
 
@@ -45,7 +45,7 @@ def spell_many(
     """Return each query's spelling. An error among several gives its number, from `first`."""
     spellings = np.empty(len(queries), object)
     alone: Iterable[int] = range(len(queries))
-    if len(queries) >= _MANY and (texts := all_texts(queries)):
+    if len(queries) >= MANY_QUERIES and (texts := all_texts(queries)):
         spellings[:] = texts
         alone = _spell_by_templates(texts, rule, spellings)
     try:

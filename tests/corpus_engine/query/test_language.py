@@ -171,7 +171,7 @@ def test_queries_of_one_shape_are_counted_and_spelled_in_a_batch_as_they_are_alo
             spell_many(batch, rule)
     else:
         assert index.count_many(batch) == expected
-        with patch.object(spelling, "_MANY", 1):
+        with patch.object(spelling, "MANY_QUERIES", 1):
             assert spell_many(batch, rule) == [spell(query, rule) for query in batch]
 
 
