@@ -2,10 +2,9 @@
 
 import mmap
 import struct
-import sys
 from array import array
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, cast
 
@@ -18,7 +17,6 @@ from corpus_engine.kernels.lists import Scratch
 
 _LISTS, _BITMAPS = 7, 2
 """How many of each a `Scratch` starts with."""
-_HUGE_PAGE = 2 << 20
 _REQUEST = struct.Struct(f"{len(execution.Request._fields)}q")
 
 
@@ -28,7 +26,7 @@ class Workspace:
     def __init__(self, tokens: int, arena_bytes: int) -> None:
         lists = _zeros(4 * _LISTS * (tokens + SLACK)).view(np.int32).reshape(_LISTS, -1)
         bitmaps = _zeros(8 * _BITMAPS * (tokens // 64 + 4)).view(np.int64).reshape(_BITMAPS, -1)
-        arena, used = _zeros(arena_bytes + 64 & ~7, _HUGE_PAGE), np.zeros(1, np.int64)
+        arena, used = _zeros(arena_bytes + 64 & ~7), np.zeros(1, np.int64)
         self.tokens, self._arena_numbers = tokens, arena.view(np.int64)
         self.scratch = Scratch._make([*lists, *bitmaps, arena, arena_bytes, used])
         self._scratch_row = runtime.RowTable.of([self.scratch])
@@ -85,14 +83,9 @@ def borrow(tokens: int) -> Iterator[Scratch]:
     POOL.give_back(space)
 
 
-def _zeros(size: int, huge_pages_from: int = 0) -> U8:
+def _zeros(size: int) -> U8:
     """Return zeroed memory that costs nothing until it is touched.
 
-    NumPy would ask for huge pages throughout, and clearing a few takes longer than most batches.
-    They pay only once a batch has shown that it is large, by passing `huge_pages_from` bytes.
+    NumPy would ask for huge pages, and clearing a few takes longer than most batches.
     """
-    memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
-    if sys.platform == "linux" and 0 < huge_pages_from < size:
-        with suppress(OSError):
-            memory.madvise(mmap.MADV_HUGEPAGE, huge_pages_from)
-    return np.frombuffer(memory, np.uint8)
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)
