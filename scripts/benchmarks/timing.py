@@ -49,6 +49,8 @@ def timed(call: Callable[[], Result], runs: int = 1) -> tuple[Result, float]:
 
 def afresh(function: Callable[..., Result], *arguments: Any) -> Result:
     """Call a module's function in a new process, which remembers nothing."""
+    # Otherwise NumPy's idle threads spin for 0.1 s after its import, on the cores being timed.
+    os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
