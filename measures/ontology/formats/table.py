@@ -126,6 +126,8 @@ def _entries_by_id(
 
 def _tree_columns(sheet: Sheet) -> list[int] | None:
     """Return the columns of names and of numbers such as `A01.236`, if there are such."""
+    if sheet.width < 2 or sheet.find(*_PARENT) is not None:
+        return None
     numbered = [
         at
         for at, cells in enumerate(sheet.columns)
@@ -133,12 +135,7 @@ def _tree_columns(sheet: Sheet) -> list[int] | None:
     ]
     for at in numbered:
         cells = sheet.columns[at]
-        if (
-            all(cells)
-            and "." in "".join(cells)
-            and sheet.width > 1
-            and sheet.find(*_PARENT) is None
-        ):
+        if all(cells) and "." in "".join(cells):
             label = sheet.find(*_LABEL) if sheet.width > 2 else 1 - at
             # Two columns of such numbers are a child and its parent.
             if label is not None and label not in numbered:
