@@ -41,7 +41,7 @@ def open_for_parsing(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def open_as_utf8(path: Path, encoding: str | None) -> Iterator[BinaryIO]:
-    """Open a file as `opened` does, with its text recoded as UTF-8."""
+    """Open a file as `open_for_parsing` does, with its text recoded as UTF-8."""
     with open_for_parsing(path) as file:
         texts = decode_file(read_blocks(file), str(path), encoding)
         yield as_file(text.encode() for text in texts)
