@@ -80,7 +80,8 @@ class Replay(CountTable):
         return other
 
     def verify(self) -> None:
-        """Raise if the record could not be checked. One that fails its checksum never opens."""
+        """Raise for a malformed run, or for counts that could not be checked when it opened."""
+        _ = self.run
         if not self._is_checked:
             raise SourceError(
                 f"{self.name} cannot be verified: it is in record format 1, whose checksum needs "

@@ -232,7 +232,7 @@ class _Finder:
     def ontology(self, facts: dict[str, Any]) -> Ontology:
         """Return the ontology with the name and the checksum in `facts`."""
         name = facts["name"]
-        is_installed = re.fullmatch(r"nltk:[^\W\d][\w-]*", name)
+        is_installed = name.startswith("nltk:") and name[5:].replace("-", "_").isidentifier()
         options = {key: facts.get(key) for key in ("encoding", "columns")}
         for each in [name] if is_installed else self._candidates(name):
             with suppress(HitcountError):

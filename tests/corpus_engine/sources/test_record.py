@@ -373,3 +373,13 @@ def test_a_replay_can_be_sent_to_another_process(tmp_path):
         source.stemmed_forms(["dog"], "en")
     sent = pickle.loads(pickle.dumps(open_source(tmp_path / "run.tsv")))
     assert (sent.count("a"), sent.stemmed_forms(["dog"], "en")) == (2, [{"dog", "dogs"}])
+
+
+def test_verifying_a_record_reads_its_run(tmp_path):
+    with recording(Index.from_texts(TEXTS), tmp_path / "run.tsv"):
+        pass
+    facts = open_source(tmp_path / "run.tsv").facts
+    with (tmp_path / "run.tsv").open("wb") as out:
+        record_format.write_record(out, [], facts, record_format.RecordedRun(calls=5))
+    with pytest.raises(SourceError, match="does not describe a run"):
+        open_source(tmp_path / "run.tsv").verify()
