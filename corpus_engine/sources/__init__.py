@@ -67,16 +67,13 @@ def _check_pin(source: Source, pin: str) -> None:
 
 def _open_by_kind(text: str, unit: str | None, encoding: str | None) -> Source:
     """Open a name that has no slice or pin. Only the module for its kind is imported."""
+    prefix, colon, rest = text.partition(":")
+    if colon and prefix in PREFIXES:
+        return _open_external(PREFIXES[prefix], rest, unit, text)
     path = Path(text)
     suffix = "" if path.is_dir() else path.suffix.lower()
-    prefix, colon, rest = text.partition(":")
-    if not (colon and prefix in PREFIXES):
-        prefix, rest = "live" if suffix == ".toml" else "", text
-    if prefix:
-        if is_sealed():
-            raise InputError(f"a record may not name {text}, which calls a service or runs code.")
-        source: Source = import_module(f"corpus_engine.{PREFIXES[prefix]}").open_named(rest, unit)
-        return source
+    if suffix == ".toml":
+        return _open_external(PREFIXES["live"], text, unit, text)
     if path.is_file() or suffix in TABLE_SUFFIXES:
         return _open_table(text, unit, encoding)
     if text == "web1t" and not (path.exists() or (indexes_folder() / text).exists()):
@@ -86,6 +83,14 @@ def _open_by_kind(text: str, unit: str | None, encoding: str | None) -> Source:
     from corpus_engine.sources.local import open_named
 
     return open_named(text, unit)
+
+
+def _open_external(module: str, name: str, unit: str | None, shown: str) -> Source:
+    """Open a source that is more than data, which a rerun may not do."""
+    if is_sealed():
+        raise InputError(f"a record may not name {shown}, which calls a service or runs code.")
+    source: Source = import_module(f"corpus_engine.{module}").open_named(name, unit)
+    return source
 
 
 def _open_table(name: str, unit: str | None, encoding: str | None) -> Source:

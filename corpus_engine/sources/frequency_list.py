@@ -16,6 +16,7 @@ from corpus_engine.errors import InputError, SourceError
 from corpus_engine.protocols import Answers, Note, NoteKind, Source
 from corpus_engine.query import QueryLike, as_tree, spell
 from corpus_engine.query.tree import Phrase, Word
+from corpus_engine.sources.table_keys import PLAIN_WORDS
 from corpus_engine.tabular import Sheet
 from corpus_engine.units import OCCURRENCES, unit_name
 
@@ -43,8 +44,6 @@ _ANTCONC_TOKENS = re.compile(r"(?i)#Word Tokens: *(\d+)")
 _YEAR_AND_COUNTS = re.compile(r"\d{4},(\d+),\d+")
 _SENTENCE_MARK = re.compile(r"(?i:</?s>|<unk>)|(?<!\S)_[A-Z.]+_(?!\S)")
 _GOOGLE_TAG = re.compile(r"_(?:NOUN|VERB|ADJ|ADV|PRON|DET|ADP|NUM|CONJ|PRT|X|\.)(?!\S)")
-_PLAIN = re.compile(r"[a-z0-9]+(?: [a-z0-9]+)*")
-"""Text that every token rule leaves as it is."""
 
 
 class _ListRows(NamedTuple):
@@ -281,7 +280,7 @@ def _merge_rows(name: str, listing: _ListRows, rule: TokenRule) -> _Phrases:
     for text, count in zip(listing.texts, listing.counts, strict=True):
         if has_only_tagged:
             text = _GOOGLE_TAG.sub("", text)
-        phrase = text if _PLAIN.fullmatch(text) else _tokenized(text, rule)
+        phrase = text if PLAIN_WORDS.fullmatch(text) else _tokenized(text, rule)
         if not phrase:
             dropped += 1
             continue

@@ -155,7 +155,7 @@ def write_record(
             ("\t".join(COLUMNS) + "\n" + line(carriers[0], provenance, run_cells[0])).encode()
         )
 
-    write_top(_checksum(facts, [], 0))
+    write_top("0" * 16)
     for row, run_cell in zip(carriers[1:], run_cells[1:], strict=True):
         out.write(line(row, "", run_cell).encode())
     rows_hash = _hash_of_rows(carriers)
@@ -264,10 +264,10 @@ def _read_format_1(sheet: Sheet, facts: dict[str, Any], provenance_row: int) -> 
         # Sorting loses the order only of conflicting wordings, or of a program's mix of the two.
         named = [*map(_Format1Row._make, rows())]
         is_checked = any(has_checksum(sorted(named, key=by)) for by in (_key_order, _matrix_order))
-        is_from_command = "command" in facts.get("settings", {})
-        is_order_known = is_from_command or _is_order_known(named, provenance_row)
-        if not is_checked and is_order_known and NoteKind.CONFLICT not in kinds:
-            raise _changed_error(sheet.name, "does not match its checksum")
+        if not is_checked and NoteKind.CONFLICT not in kinds:
+            is_from_command = "command" in facts.get("settings", {})
+            if is_from_command or _is_order_known(named, provenance_row):
+                raise _changed_error(sheet.name, "does not match its checksum")
     stemmed = ((word, key) for word, key in zip(words, keys, strict=True) if word)
     forms = {word: key.replace("_", " ").split(" OR ") for word, key in stemmed}
     run_cells = RunCells(sheet.name, _encode_run({"forms": forms}))

@@ -12,7 +12,8 @@ from corpus_engine.analysis import DEFAULT_RULE, TokenRule
 from corpus_engine.protocols import Note, NoteKind
 from corpus_engine.query import QueryLike, Term, equivalence_key
 
-_PLAIN_WORDS = re.compile("[a-z0-9]+(?: [a-z0-9]+)*")
+PLAIN_WORDS = re.compile("[a-z0-9]+(?: [a-z0-9]+)*")
+"""Text that every token rule leaves as it is."""
 _PLAIN = "[a-z0-9]++(?:_[a-z0-9]++)*+"
 _AND_OF_WORDS = re.compile(rf"{_PLAIN}(?: AND {_PLAIN})*+")
 _PLAIN_OPERAND = re.compile(rf"{_PLAIN}|\({_PLAIN}(?: OR {_PLAIN})++\)")
@@ -41,7 +42,7 @@ def table_key(query: QueryLike, rule: TokenRule = DEFAULT_RULE) -> str:
 @lru_cache(maxsize=1 << 18)
 def term_key(term: Term, rule: TokenRule = DEFAULT_RULE) -> str:
     """Return the key of one literal term."""
-    if isinstance(term, str) and not rule.pretokenized and _PLAIN_WORDS.fullmatch(term):
+    if isinstance(term, str) and not rule.pretokenized and PLAIN_WORDS.fullmatch(term):
         return term.replace(" ", "_")
     return equivalence_key((term,), rule)
 

@@ -20,7 +20,7 @@ from corpus_engine.corpus.formats import FORMATS
 from corpus_engine.corpus.parts import Options
 from corpus_engine.sources.local import ENGINES, build_index
 from measures.cli.info import show_facts, source_facts
-from measures.cli.options import add_scheduler, keywords
+from measures.cli.options import add_integer, add_scheduler, keywords
 from measures.cli.output import add_format, progress, say
 
 _MOST_LISTED = 10
@@ -36,7 +36,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         help="a file, a folder, - (standard input), simplewiki, enwiki, wikipedia:LANG or hf:NAME",
     )
     add("--name", help="the index's name, or a folder's path (default: after the only input)")
-    add("--jobs", type=int, metavar="N", help="worker processes (default: one for each core)")
+    add_integer(parser, "--jobs", "worker processes (default: one for each core)")
     add("--no-text", action="store_true", help="keep no text: smaller, but search has no snippets")
     add("--force", action="store_true", help="replace an index of this name, once the new is whole")
     add("--engine", choices=ENGINES, default=ENGINES[0], help="whoosh is the slow reference")
@@ -100,7 +100,8 @@ def _report_skipped(facts: dict[str, Any]) -> None:
 
 def _add_corpus_options(parser: argparse.ArgumentParser) -> None:
     """Declare the options that say how to read the corpus."""
-    add = parser.add_argument_group("reading the corpus").add_argument
+    group = parser.add_argument_group("reading the corpus")
+    add = group.add_argument
     add(
         "--text-column",
         dest="text_columns",
@@ -117,7 +118,7 @@ def _add_corpus_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--lines", action="store_true", help="take each line of a text file as a document")
     add("--encoding", metavar="NAME", help="the text's encoding, such as cp1251 (default: UTF-8)")
-    add("--limit", type=int, metavar="N", help="read only the first N documents")
+    add_integer(group, "--limit", "read only the first N documents")
     add("--skip-bad", action="store_true", help="count broken records and go on, and do not stop")
     add(
         "--input-format",
